@@ -1,0 +1,76 @@
+package identity
+
+import (
+	"crypto/tls"
+	"fmt"
+	"time"
+)
+
+// APIServerTLS returns the configuration of the API port. It asks for a client
+// certificate but lets any handshake through, so that Authenticate can say what
+// is wrong in a reply that the caller can read.
+func (k *Keyring) APIServerTLS() *tls.Config {
+	return &tls.Config{
+		MinVersion:     tls.VersionTLS12,
+		NextProtos:     []string{"http/1.1"},
+		ClientAuth:     tls.RequestClientCert,
+		GetCertificate: k.serverCertificate,
+	}
+}
+
+// HubServerTLS returns the configuration of a port that admits only hubs of this
+// federation: those of region, or of any region if it is empty.
+func (k *Keyring) HubServerTLS(region string) *tls.Config {
+	return &tls.Config{
+		MinVersion:             tls.VersionTLS13,
+		ClientAuth:             tls.RequireAnyClientCert,
+		SessionTicketsDisabled: true,
+		GetCertificate:         k.serverCertificate,
+		VerifyConnection:       k.expectHub(region, ""),
+	}
+}
+
+// HubClientTLS returns the configuration for dialling one hub. An empty region
+// or node accepts any. Hubs move, so it checks who answers, not the host name.
+func (k *Keyring) HubClientTLS(region, node string) *tls.Config {
+	return &tls.Config{
+		MinVersion:         tls.VersionTLS13,
+		InsecureSkipVerify: true, // VerifyConnection does it, with the current roots
+		VerifyConnection:   k.expectHub(region, node),
+		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			return k.current.Load().pair, nil
+		},
+	}
+}
+
+// PeerOf returns the hub at the other end of a connection.
+func (k *Keyring) PeerOf(state tls.ConnectionState) (Principal, error) {
+	leaf, err := k.current.Load().leaf(state.PeerCertificates, time.Now())
+	if err != nil {
+		return Principal{}, fmt.Errorf("peer refused: %w", err)
+	}
+	peer := principalOf(leaf.Subject)
+	if !peer.Hub {
+		return Principal{}, fmt.Errorf("peer refused: %s is an agent, not a hub; agents connect to the API port", peer)
+	}
+	return peer, nil
+}
+
+func (k *Keyring) serverCertificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+	return k.current.Load().pair, nil
+}
+
+func (k *Keyring) expectHub(region, node string) func(tls.ConnectionState) error {
+	return func(state tls.ConnectionState) error {
+		peer, err := k.PeerOf(state)
+		switch {
+		case err != nil:
+			return err
+		case region != "" && peer.Region != region:
+			return fmt.Errorf("peer refused: hub %s is not of region %s; check the addresses in hub.yaml", peer, region)
+		case node != "" && peer.Name != node:
+			return fmt.Errorf("peer refused: hub %s answered in place of %s; check the addresses in hub.yaml", peer, node)
+		}
+		return nil
+	}
+}
