@@ -1,0 +1,109 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/agent-reach/reach/transport/wire"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Call sends call by one of the call methods and waits for the answer. It
+// enforces the call's timeout unless the other end is yet to route the call.
+func (c *Conn) Call(ctx context.Context, method string, call *wire.Call) (wire.Reply, error) {
+	if err := ctx.Err(); err != nil {
+		return wire.Reply{}, notStarted(err)
+	}
+	var clock wire.Clock
+	if !wire.HasReply(method) {
+		clock = wire.StartClock(call)
+	}
+	p := c.outbound.add(method)
+	defer c.outbound.remove(p)
+	b, err := c.outbox.beginCall(ctx, &clock)
+	if err != nil {
+		return wire.Reply{}, c.notSent(err)
+	}
+	number := c.outbox.commit(wire.AppendCall(b, p.id, method, call))
+	return c.await(ctx, p, number, &clock, call.Progress)
+}
+
+// Handler returns the handler that sends its calls by method.
+func (c *Conn) Handler(method string) wire.Handler { return sender{c, method} }
+
+type sender struct {
+	conn   *Conn
+	method string
+}
+
+func (s sender) Handle(ctx context.Context, call *wire.Call) (wire.Reply, error) {
+	return s.conn.Call(ctx, s.method, call)
+}
+
+// Request sends a request that is not a call, and decodes its result unless result is nil.
+func (c *Conn) Request(ctx context.Context, method string, params, result any) error {
+	return c.Stream(ctx, method, params, result, nil)
+}
+
+// Stream is [Conn.Request] for a method that reports progress before its result.
+func (c *Conn) Stream(ctx context.Context, method string, params, result any, progress wire.Progress) error {
+	encoded, err := Encode(params)
+	if err != nil {
+		return wire.Refuse(wire.InvalidPayload, "the params of %s are not JSON: %v", method, err)
+	}
+	var clock wire.Clock
+	p := c.outbound.add(method)
+	defer c.outbound.remove(p)
+	var b []byte
+	if method == wire.MethodBatch {
+		b, err = c.outbox.beginCall(ctx, &clock)
+	} else {
+		b, err = c.outbox.begin(ctx, 0)
+	}
+	if err != nil {
+		return c.notSent(err)
+	}
+	number := c.outbox.commit(wire.AppendRequest(b, p.id, method, encoded))
+	reply, err := c.await(ctx, p, number, &clock, progress)
+	if err != nil || result == nil {
+		return err
+	}
+	if err := json.Unmarshal(reply.Response, result); err != nil {
+		return fmt.Errorf("reading the result of %s: %w", method, err)
+	}
+	return nil
+}
+
+// Encode encodes params or a result. Raw JSON passes byte for byte, and nil is an empty object.
+func Encode(value any) (jsontext.Value, error) {
+	switch value := value.(type) {
+	case nil:
+		return emptyResult, nil
+	case jsontext.Value:
+		return value, nil
+	default:
+		return json.Marshal(value, jsontext.AllowInvalidUTF8(true))
+	}
+}
+
+// notSent explains why a message never left.
+func (c *Conn) notSent(err error) *wire.Error {
+	switch {
+	case errors.Is(err, context.Canceled):
+		return notStarted(err)
+	case errors.Is(err, context.DeadlineExceeded):
+		return wire.Refuse(wire.Overloaded, "the connection stayed full until the call's deadline")
+	case errors.Is(err, ErrClosed):
+		return wire.Unreachable("the connection has ended: %v", c.Err())
+	default:
+		return wire.Unreachable("%v", err)
+	}
+}
+
+func notStarted(err error) *wire.Error {
+	e := wire.Classify(err)
+	e.Executed = wire.No
+	return e
+}

@@ -1,0 +1,190 @@
+// Package rpc runs JSON-RPC over one connection, in both directions: it pairs
+// replies with calls, carries progress and cancellation, and coalesces writes
+// through one bounded queue. A [Framer] supplies the connection.
+package rpc
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/agent-reach/reach/transport/wire"
+)
+
+// Framer carries whole messages. One goroutine reads while another writes.
+type Framer interface {
+	// ReadFrame returns a message that the caller may keep. After an
+	// [*Oversized] error, reading goes on with the next message.
+	ReadFrame() ([]byte, error)
+	// WriteFrames sends messages in as few writes as it can. It may change
+	// their bytes, and keeps none.
+	WriteFrames(frames [][]byte) error
+	// Close unblocks both.
+	Close() error
+}
+
+// Oversized reports a message over the size limit, which was passed over.
+type Oversized struct {
+	// Start is its first bytes, which usually hold its id.
+	Start []byte
+}
+
+func (*Oversized) Error() string { return "message too large" }
+
+// ErrClosed is why a connection ended that this side closed.
+var ErrClosed = errors.New("the connection was closed")
+
+const (
+	flushTimeout = time.Second
+	idlePoll     = 5 * time.Millisecond
+)
+
+// Conn is one JSON-RPC connection. Either end may call the other.
+type Conn struct {
+	framer   Framer
+	server   server
+	outbox   outbox
+	outbound outbound
+	inbound  inbound
+
+	draining  chan struct{}
+	drainOnce sync.Once
+
+	ended   context.Context
+	end     context.CancelCauseFunc
+	writer  chan struct{} // closed when the writer has stopped
+	running sync.WaitGroup
+}
+
+// New prepares a connection. Nothing is read until [Conn.Run].
+func New(framer Framer, service Service) *Conn {
+	c := &Conn{framer: framer, draining: make(chan struct{}), writer: make(chan struct{})}
+	c.ended, c.end = context.WithCancelCause(context.Background())
+	c.server.Service = service
+	c.outbox.init(service.Backlog)
+	c.outbound.pending = map[uint64]*pending{}
+	c.inbound.idle = make(chan *task)
+	return c
+}
+
+// Run serves the connection until it ends, cancels what was running on it,
+// waits for that, and returns why it ended.
+func (c *Conn) Run() error {
+	go c.write()
+	c.abort(c.read())
+	<-c.writer
+	c.failPending()
+	c.inbound.cancelAll()
+	c.running.Wait()
+	return c.Err()
+}
+
+func (c *Conn) read() error {
+	decoder := wire.Decoder{Depth: c.server.Limits.JSONDepth, ExpectsReply: expectsReply}
+	t := new(task)
+	for {
+		frame, err := c.framer.ReadFrame()
+		if err != nil {
+			oversized, ok := errors.AsType[*Oversized](err)
+			if !ok {
+				return err
+			}
+			decoder.DecodeStart(oversized.Start, c.server.Limits.MessageBytes, &t.message)
+		} else if messages, isArray := wire.Split(frame, c.server.Limits.BatchCalls); isArray {
+			c.receiveArray(&decoder, messages)
+			continue
+		} else {
+			decoder.Decode(frame, &t.message)
+		}
+		if !c.receiveControl(&t.message) {
+			c.start(t)
+			t = new(task)
+		}
+	}
+}
+
+// receiveControl handles a message that starts no work, or reports false.
+func (c *Conn) receiveControl(m *wire.Message) bool {
+	switch {
+	case m.IsResponse:
+		c.receiveResponse(m)
+	case m.Fault != nil:
+		return false
+	case m.Method == wire.MethodProgress:
+		c.receiveProgress(m.Params)
+	case m.Method == wire.MethodCancel:
+		c.inbound.cancel(readNotice(m.Params).ID)
+	case m.Method == wire.MethodDrain:
+		c.outbox.refuseCalls()
+		c.drainOnce.Do(func() { close(c.draining) })
+		c.respond(m.ID, &response{result: emptyResult})
+	default:
+		return false
+	}
+	return true
+}
+
+func (c *Conn) write() {
+	defer close(c.writer)
+	for {
+		frames, ok := c.outbox.take()
+		if !ok {
+			return
+		}
+		if err := c.framer.WriteFrames(frames); err != nil {
+			c.abort(err)
+			return
+		}
+	}
+}
+
+func (c *Conn) abort(cause error) {
+	c.end(cause)
+	c.outbox.close(true)
+	_ = c.framer.Close() // The cause is already known.
+}
+
+// Close sends what is queued, briefly, and ends the connection.
+func (c *Conn) Close() {
+	c.end(ErrClosed)
+	c.outbox.close(false)
+	select {
+	case <-c.writer:
+	case <-time.After(flushTimeout):
+	}
+	c.abort(ErrClosed)
+}
+
+// Done is closed when the connection has ended.
+func (c *Conn) Done() <-chan struct{} { return c.ended.Done() }
+
+// Err says why the connection ended, or is nil.
+func (c *Conn) Err() error { return context.Cause(c.ended) }
+
+// Draining is closed when the other end has asked for no more calls.
+func (c *Conn) Draining() <-chan struct{} { return c.draining }
+
+// TakesCalls reports whether a call would be sent.
+func (c *Conn) TakesCalls() bool { return !c.outbox.refusing.Load() }
+
+// Drain asks the other end to send no more calls, and returns once the last has arrived.
+func (c *Conn) Drain(ctx context.Context) error {
+	return c.Request(ctx, wire.MethodDrain, nil, nil)
+}
+
+// WaitIdle returns when nothing runs in either direction, or the connection has ended.
+func (c *Conn) WaitIdle(ctx context.Context) error {
+	poll := time.NewTicker(idlePoll)
+	defer poll.Stop()
+	for c.inbound.count() > 0 || c.outbound.count() > 0 {
+		select {
+		case <-poll.C:
+		case <-c.Done():
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}

@@ -1,0 +1,206 @@
+package rpc
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/agent-reach/reach/transport/wire"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// workerLife is how often idle workers are dismissed.
+const workerLife = time.Second
+
+// task is one request that the other end has sent.
+type task struct {
+	message wire.Message
+	conn    *Conn
+	ctx     context.Context
+	cancel  context.CancelFunc
+	slot    int // in inbound.tasks
+}
+
+// Report sends progress to the task's caller.
+func (t *task) Report(data jsontext.Value) {
+	if t.message.ID == nil || t.ctx.Err() != nil {
+		return
+	}
+	if b, ok := t.conn.beginAnswer(len(data)); ok {
+		t.conn.outbox.commit(wire.AppendNotice(b, t.message.ID, data))
+	}
+}
+
+// inbound holds the running tasks.
+type inbound struct {
+	mu    sync.Mutex
+	tasks []*task
+	// idle hands a task to a waiting worker, whose stack has already grown. Nil dismisses one.
+	idle    chan *task
+	workers int
+	dismiss *time.Timer
+}
+
+func (in *inbound) add(c *Conn, t *task) {
+	t.conn = c
+	t.ctx, t.cancel = context.WithCancel(context.Background())
+	in.mu.Lock()
+	t.slot = len(in.tasks)
+	in.tasks = append(in.tasks, t)
+	in.mu.Unlock()
+}
+
+func (in *inbound) remove(t *task) {
+	t.cancel()
+	in.mu.Lock()
+	last := len(in.tasks) - 1
+	in.tasks[t.slot], in.tasks[last].slot = in.tasks[last], t.slot
+	in.tasks[last] = nil
+	in.tasks = in.tasks[:last]
+	in.mu.Unlock()
+}
+
+func (in *inbound) count() int {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return len(in.tasks)
+}
+
+// cancel searches, because cancelling is rare and indexing would tax every call.
+func (in *inbound) cancel(id jsontext.Value) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, t := range in.tasks {
+		if id != nil && bytes.Equal(t.message.ID, id) {
+			t.cancel()
+		}
+	}
+}
+
+// cancelAll follows the last start.
+func (in *inbound) cancelAll() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, t := range in.tasks {
+		t.cancel()
+	}
+	if in.dismiss != nil {
+		in.dismiss.Stop()
+		in.dismiss = nil
+	}
+	close(in.idle)
+}
+
+// hire counts a new worker, and sees to it that idle ones are dismissed.
+func (in *inbound) hire() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.workers++
+	if in.dismiss == nil {
+		in.dismiss = time.AfterFunc(workerLife, in.dismissIdle)
+	}
+}
+
+func (in *inbound) dismissIdle() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.dismiss == nil {
+		return // The connection has ended.
+	}
+	for in.workers > 0 {
+		select {
+		case in.idle <- nil:
+			in.workers--
+		default:
+			in.dismiss.Reset(workerLife)
+			return
+		}
+	}
+	in.dismiss = nil
+}
+
+// start runs t beside the reader. Past the limit the reader itself gives the
+// refusal, which slows a flooding client to the pace at which it reads.
+func (c *Conn) start(t *task) {
+	c.inbound.add(c, t)
+	if !c.server.admit(&t.message) {
+		c.run(t)
+		return
+	}
+	select {
+	case c.inbound.idle <- t:
+	default:
+		c.inbound.hire()
+		c.running.Go(func() {
+			for next := t; next != nil; next = <-c.inbound.idle {
+				c.run(next)
+				c.server.release()
+			}
+		})
+	}
+}
+
+func (c *Conn) run(t *task) {
+	var r response
+	c.server.answer(t.ctx, &t.message, t, &r)
+	c.respond(t.message.ID, &r)
+	c.inbound.remove(t)
+}
+
+func (c *Conn) respond(id jsontext.Value, r *response) {
+	if id == nil {
+		return
+	}
+	if b, ok := c.beginAnswer(r.size()); ok {
+		c.outbox.commit(r.append(b, id))
+	}
+}
+
+// beginAnswer is outbox.begin for what the other end has asked for. If it
+// lets too much of that pile up, the connection ends.
+func (c *Conn) beginAnswer(size int) ([]byte, bool) {
+	b, err := c.outbox.begin(context.Background(), size)
+	if errors.Is(err, errSlowReader) {
+		c.abort(err)
+	}
+	return b, err == nil
+}
+
+// receiveArray starts the requests of a JSON-RPC array, which are answered together.
+func (c *Conn) receiveArray(decoder *wire.Decoder, frames []jsontext.Value) {
+	if refusal := c.server.checkArray(frames); refusal != nil {
+		c.respond(nullID, &response{err: refusal})
+		return
+	}
+	var tasks []*task
+	group := c.server.newGroup()
+	for _, frame := range frames {
+		t := new(task)
+		if decoder.Decode(frame, &t.message); !c.receiveControl(&t.message) {
+			c.inbound.add(c, t)
+			tasks = append(tasks, t)
+			group.start(t.ctx, &t.message, t)
+		}
+	}
+	finish := func() {
+		if answer := group.appendArray(nil); answer != nil {
+			if b, ok := c.beginAnswer(len(answer)); ok {
+				c.outbox.commit(append(b, answer...))
+			}
+		}
+		for _, t := range tasks {
+			c.inbound.remove(t)
+		}
+	}
+	// The wait takes a place of its own, or a client that reads nothing could pile waits up.
+	if !c.server.reserve() {
+		finish()
+		return
+	}
+	c.running.Go(func() {
+		defer c.server.release()
+		finish()
+	})
+}

@@ -1,0 +1,201 @@
+package rpc
+
+import (
+	"context"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/agent-reach/reach/transport/wire"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const (
+	// progressBytes bounds the progress that waits for one slow caller.
+	progressBytes = 16 << 20
+	// progressOverhead is charged per report, so that tiny ones are bounded too.
+	progressOverhead = 256
+)
+
+// outbound holds the requests that this end has sent.
+type outbound struct {
+	mu       sync.Mutex
+	pending  map[uint64]*pending
+	sequence uint64
+}
+
+// pending is one request that awaits its answer. The reader hands over under
+// outbound.mu and never waits for the caller.
+type pending struct {
+	id     uint64
+	method string
+	wake   chan struct{}
+	alarm  *time.Timer // signals wake
+
+	done     bool
+	lost     bool // the connection ended first
+	reply    wire.Reply
+	err      error
+	progress []jsontext.Value
+	backlog  int
+}
+
+var pendings = sync.Pool{New: func() any {
+	p := &pending{wake: make(chan struct{}, 1)}
+	p.alarm = time.AfterFunc(time.Hour, p.signal)
+	p.alarm.Stop()
+	return p
+}}
+
+// signal may come late, from a pooled timer: a woken caller checks for itself.
+func (p *pending) signal() {
+	select {
+	case p.wake <- struct{}{}:
+	default:
+	}
+}
+
+// expectsReply reads what add put into an id: odd ones await a [wire.Reply].
+func expectsReply(id jsontext.Value) bool { return id[len(id)-1]&1 == 1 }
+
+func (o *outbound) add(method string) *pending {
+	p := pendings.Get().(*pending)
+	o.mu.Lock()
+	o.sequence += 2
+	p.id, p.method = o.sequence, method
+	if wire.HasReply(method) {
+		p.id--
+	}
+	o.pending[p.id] = p
+	o.mu.Unlock()
+	return p
+}
+
+func (o *outbound) remove(p *pending) {
+	o.mu.Lock()
+	delete(o.pending, p.id)
+	o.mu.Unlock()
+	p.done, p.lost, p.reply, p.err, p.progress, p.backlog = false, false, wire.Reply{}, nil, nil, 0
+	pendings.Put(p)
+}
+
+func (o *outbound) count() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return len(o.pending)
+}
+
+// find returns the unanswered request with this id. The caller holds mu.
+func (o *outbound) find(id jsontext.Value) *pending {
+	number, _ := strconv.ParseUint(string(id), 10, 64)
+	if p := o.pending[number]; p != nil && !p.done {
+		return p
+	}
+	return nil
+}
+
+func (c *Conn) receiveResponse(m *wire.Message) {
+	c.outbound.mu.Lock()
+	defer c.outbound.mu.Unlock()
+	p := c.outbound.find(m.ID)
+	switch {
+	case p == nil:
+		return // Its caller has given up.
+	case m.Fault != nil:
+		reason := wire.InvalidResponse
+		if m.Fault.Reason == wire.TooLarge {
+			reason = wire.TooLarge
+		}
+		p.err = wire.Fail(reason, wire.Yes, "the response was refused: %s", m.Fault.Message)
+	case m.Error == nil:
+		p.reply = m.Reply
+	case p.method == wire.MethodExecute:
+		p.err = wire.ProviderError(m.Error)
+	default:
+		p.err = wire.HubError(m.Error)
+	}
+	p.done = true
+	p.signal()
+}
+
+func (c *Conn) receiveProgress(params jsontext.Value) {
+	notice := readNotice(params)
+	if notice.Data == nil || wire.CheckDepth(notice.Data, c.server.Limits.JSONDepth) != nil {
+		notice.Data = jsontext.Value("null")
+	}
+	c.outbound.mu.Lock()
+	defer c.outbound.mu.Unlock()
+	if p := c.outbound.find(notice.ID); p != nil && p.backlog <= progressBytes {
+		p.progress = append(p.progress, notice.Data)
+		p.backlog += len(notice.Data) + progressOverhead
+		p.signal()
+	}
+}
+
+func readNotice(params jsontext.Value) (notice wire.Notice) {
+	_ = json.Unmarshal(params, &notice) // A notification gets no error; a bad one names no call.
+	return notice
+}
+
+func (c *Conn) failPending() {
+	c.outbound.mu.Lock()
+	defer c.outbound.mu.Unlock()
+	for _, p := range c.outbound.pending {
+		if !p.done {
+			p.done, p.lost = true, true
+			p.signal()
+		}
+	}
+}
+
+// await waits for the answer to the message with this number, passing progress on meanwhile.
+func (c *Conn) await(ctx context.Context, p *pending, number uint64, clock *wire.Clock, progress wire.Progress) (wire.Reply, error) {
+	if clock.Limited() {
+		p.alarm.Reset(clock.Left())
+		defer p.alarm.Stop()
+	}
+	for {
+		select {
+		case <-p.wake:
+		case <-ctx.Done():
+			return c.abandon(p, wire.Classify(ctx.Err()))
+		}
+		c.outbound.mu.Lock()
+		done, reports, overrun := p.done, p.progress, p.backlog > progressBytes
+		p.progress, p.backlog = nil, 0
+		c.outbound.mu.Unlock()
+
+		if overrun {
+			return c.abandon(p, wire.Fail(wire.Overloaded, wire.Unknown, "the call's progress came faster than its caller read it"))
+		}
+		for i := 0; progress != nil && i < len(reports); i++ {
+			progress.Report(reports[i])
+		}
+		switch {
+		case done && !p.lost:
+			return p.reply, p.err
+		case done && c.outbox.left(number):
+			return wire.Reply{}, wire.Fail(wire.AllAgentsFailed, wire.Unknown, "the connection ended before the answer came: %v", c.Err())
+		case done:
+			return wire.Reply{}, c.notSent(ErrClosed)
+		case !clock.Limited():
+			continue
+		case len(reports) > 0:
+			clock.Restart()
+		}
+		left := clock.Left()
+		if left <= 0 {
+			return c.abandon(p, clock.Expired())
+		}
+		p.alarm.Reset(left)
+	}
+}
+
+// abandon tells the other end that nobody waits for p any more.
+func (c *Conn) abandon(p *pending, err *wire.Error) (wire.Reply, error) {
+	if b, closed := c.outbox.beginCancel(); closed == nil {
+		c.outbox.commit(wire.AppendNotice(b, strconv.AppendUint(nil, p.id, 10), nil))
+	}
+	return wire.Reply{}, err
+}

@@ -1,0 +1,115 @@
+package rpc
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/agent-reach/reach/transport/wire"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+var (
+	emptyResult = jsontext.Value("{}")
+	nullID      = jsontext.Value("null")
+)
+
+// Service is what one end offers the other.
+type Service struct {
+	// Calls holds a handler for each call method on offer. The one for
+	// [wire.MethodInvoke] serves batches too. A handler also gets the calls that
+	// could not be accepted, and must answer those with their Refusal.
+	Calls map[string]wire.Handler
+	// Methods answers all other requests. It may be nil.
+	Methods wire.Methods
+	Limits  wire.Limits
+	// Backlog is how many bytes of answers may wait for the other end to read
+	// before the connection is ended. Zero waits for ever.
+	Backlog int
+}
+
+// server answers requests, whichever way they came.
+type server struct {
+	Service
+	inFlight atomic.Int64
+}
+
+// response is the outcome of one request: an error, a reply or an encoded result.
+type response struct {
+	err    *wire.Error
+	reply  wire.Reply
+	result jsontext.Value
+}
+
+func (r *response) size() int {
+	const envelope = 256
+	if r.err != nil {
+		return envelope + len(r.err.Message) + len(r.err.Agent)
+	}
+	return envelope + len(r.result) + len(r.reply.Response)
+}
+
+func (r *response) append(b []byte, id jsontext.Value) []byte {
+	switch {
+	case r.err != nil:
+		return wire.AppendError(b, id, r.err)
+	case r.result != nil:
+		return wire.AppendResult(b, id, r.result)
+	default:
+		return wire.AppendReply(b, id, &r.reply)
+	}
+}
+
+// reserve takes a place among the requests in flight, if there is one.
+func (s *server) reserve() bool {
+	if s.inFlight.Add(1) > int64(s.Limits.CallsInFlight) {
+		s.release()
+		return false
+	}
+	return true
+}
+
+func (s *server) release() { s.inFlight.Add(-1) }
+
+// admit reserves a place for m, or marks it as refused.
+func (s *server) admit(m *wire.Message) bool {
+	if m.Fault == nil && !s.reserve() {
+		m.Fault = wire.Refuse(wire.Overloaded,
+			"this connection has %d calls in flight (limits.calls_in_flight); wait for some to finish", s.Limits.CallsInFlight)
+	}
+	return m.Fault == nil
+}
+
+func (s *server) answer(ctx context.Context, m *wire.Message, progress wire.Progress, r *response) {
+	method := m.Method
+	if method == wire.MethodBatch {
+		method = wire.MethodInvoke
+	}
+	var err error
+	switch handler := s.Calls[method]; {
+	case handler != nil && (m.Method == method || m.Fault != nil):
+		if m.Fault != nil {
+			m.Call.Refusal = m.Fault
+		}
+		m.Call.Progress = progress
+		r.reply, err = handler.Handle(ctx, &m.Call)
+		if !wire.HasReply(method) {
+			r.result = r.reply.Response
+		}
+	case m.Fault != nil:
+		err = m.Fault
+	case handler != nil:
+		r.result, err = s.answerBatch(ctx, m.Params)
+	case s.Methods == nil || wire.IsCall(method):
+		err = wire.MethodNotFound(m.Method)
+	default:
+		var result any
+		if result, err = s.Methods.Serve(ctx, &wire.Request{Method: method, Params: m.Params, Progress: progress}); err == nil {
+			r.result, err = Encode(result)
+		}
+	}
+	if err != nil {
+		if r.err = wire.Classify(err); r.err.Declined && method == wire.MethodExecute {
+			r.err.Code = wire.CodeDeclined
+		}
+	}
+}

@@ -1,0 +1,239 @@
+package wire
+
+import (
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Decoder reads JSON-RPC messages in one pass, leaving payloads as slices of
+// the frame. It is not safe for concurrent use.
+type Decoder struct {
+	// Depth bounds the nesting of payloads and results. Zero says that the
+	// sender is a hub, whose messages need no checking.
+	Depth int
+	// ExpectsReply says whether the result with this id is a [Reply]. It may be nil.
+	ExpectsReply func(id jsontext.Value) bool
+
+	scanner
+}
+
+// Split returns the messages of a JSON-RPC array, or false if frame is not
+// one. It stops at the first message past limit.
+func Split(frame []byte, limit int) (messages []jsontext.Value, isArray bool) {
+	if jsontext.Value(frame).Kind() != '[' {
+		return nil, false
+	}
+	var s scanner
+	s.reset(frame, true)
+	for s.begin('['); s.more(); {
+		if messages = append(messages, s.value()); len(messages) > limit {
+			return messages, s.err == nil
+		}
+	}
+	return messages, s.finish() == nil
+}
+
+// Decode reads frame into m.
+func (d *Decoder) Decode(frame []byte, m *Message) {
+	err := d.decode(frame, m, d.Depth == 0)
+	if err == nil {
+		return
+	}
+	// Duplicate keys and broken UTF-8 leave the structure readable.
+	if d.decode(frame, m, true) == nil {
+		m.Fault = refusedJSON(err)
+		return
+	}
+	m.Fault = Refuse(InvalidPayload, "the message is not valid JSON: %s", describe(err)).WithCode(CodeParseError)
+	if !m.IsResponse {
+		m.ID = jsontext.Value("null")
+	}
+}
+
+// DecodeStart reads what it can from the first bytes of a message that was too long.
+func (d *Decoder) DecodeStart(start []byte, limit int, m *Message) {
+	_ = d.decode(start, m, true) // Always cut short.
+	m.Fault = MessageTooLarge(limit)
+	if m.ID == nil {
+		m.ID = jsontext.Value("null")
+	}
+}
+
+// DecodeCall reads the params of one invocation. Faults go to call.Refusal.
+func (d *Decoder) DecodeCall(params jsontext.Value, call *Call) {
+	d.decodeParams(params, MethodInvoke, call)
+}
+
+func (d *Decoder) decodeParams(params jsontext.Value, method string, call *Call) {
+	d.reset(params, d.Depth == 0)
+	d.readCall(method, call)
+	if err := d.finish(); err != nil {
+		call.Refusal = refusedJSON(err)
+	}
+}
+
+func (d *Decoder) decode(frame []byte, m *Message, lenient bool) error {
+	*m = Message{}
+	d.reset(frame, lenient)
+	if !d.beginObject() {
+		m.ID, m.Fault = jsontext.Value("null"), invalidRequest("a message must be a JSON object")
+		return d.finish()
+	}
+	var versioned, callRead, replyRead bool
+	for d.more() {
+		switch string(d.name()) {
+		case "jsonrpc":
+			versioned = string(d.value()) == `"2.0"`
+		case "id":
+			m.ID = d.value()
+		case "method":
+			m.Method = d.word(d.value())
+		case "params":
+			if callRead = IsCall(m.Method); callRead {
+				d.readCall(m.Method, &m.Call)
+			} else {
+				m.Params = d.value()
+			}
+		case "result":
+			m.IsResponse = true
+			if replyRead = d.expectsReply(m.ID); replyRead {
+				d.readReply(&m.Reply)
+			} else {
+				m.Reply.Response = d.value()
+			}
+		case "error":
+			m.IsResponse = true
+			if m.Error = d.value(); m.Error.Kind() == 'n' {
+				m.Error = nil
+			}
+		default:
+			d.value()
+		}
+	}
+	if err := d.finish(); err != nil {
+		return err
+	}
+
+	// Members may come in any order; the unusual ones cost a second pass.
+	switch {
+	case m.IsResponse && !replyRead && m.Reply.Response != nil && d.expectsReply(m.ID):
+		d.reset(m.Reply.Response, lenient)
+		d.readReply(&m.Reply)
+	case IsCall(m.Method) && !callRead:
+		d.decodeParams(m.Params, m.Method, &m.Call)
+	}
+	m.Fault = d.check(m, versioned)
+	return nil
+}
+
+func (d *Decoder) expectsReply(id jsontext.Value) bool {
+	return id != nil && d.ExpectsReply != nil && d.ExpectsReply(id)
+}
+
+func (d *Decoder) check(m *Message, versioned bool) *Error {
+	if kind := m.ID.Kind(); m.ID != nil && (kind != '"' && kind != '0' && kind != 'n' || len(m.ID) > MaxIDBytes) {
+		m.ID = jsontext.Value("null")
+		return invalidRequest("id must be a number or a short string")
+	}
+	switch {
+	case m.IsResponse && m.Method == "":
+		if m.Error == nil && m.Reply.Response == nil {
+			return invalidRequest("a response needs a result or an error")
+		}
+		return CheckDepth(m.Reply.Response, d.Depth)
+	case m.Method == "" || !versioned || m.IsResponse:
+		m.IsResponse = false
+		if m.ID == nil {
+			m.ID = jsontext.Value("null")
+		}
+		return invalidRequest(`a request needs "jsonrpc":"2.0" and a "method", and has no "result" or "error"`)
+	default:
+		return nil
+	}
+}
+
+func (d *Decoder) readReply(reply *Reply) {
+	if !d.beginObject() {
+		return
+	}
+	for d.more() {
+		name, value := d.name(), d.value()
+		switch string(name) {
+		case "response":
+			reply.Response = value
+		case "trace_id":
+			reply.TraceID = text(value)
+		case "request_id":
+			reply.RequestID = text(value)
+		case "service":
+			reply.Service = d.word(value)
+		case "version":
+			reply.Version = d.word(value)
+		case "instance":
+			reply.Instance = d.word(value)
+		case "region":
+			reply.Region = d.word(value)
+		case "hub":
+			reply.Hub = d.word(value)
+		case "attempts":
+			reply.Attempts, _ = count(value)
+		}
+	}
+}
+
+// CheckJSON refuses a value that may not travel as a payload or response.
+func CheckJSON(value jsontext.Value, depth int) *Error {
+	var s scanner
+	s.reset(value, false)
+	s.value()
+	if err := s.finish(); err != nil {
+		return refusedJSON(err)
+	}
+	return CheckDepth(value, depth)
+}
+
+// CheckDepth refuses valid JSON that nests deeper than limit. Zero is no limit.
+func CheckDepth(value jsontext.Value, limit int) *Error {
+	if limit == 0 || len(value) <= 2*limit || bytes.Count(value, []byte("{"))+bytes.Count(value, []byte("[")) <= limit {
+		return nil
+	}
+	depth, inString := 0, false
+	for i := 0; i < len(value); i++ {
+		switch c := value[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			inString = !inString
+		case inString:
+		case c == '{' || c == '[':
+			if depth++; depth > limit {
+				return Refuse(TooLarge, "the JSON nests deeper than %d levels (limits.json_depth); flatten it", limit)
+			}
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	return nil
+}
+
+func invalidRequest(message string) *Error {
+	return Refuse(InvalidPayload, "%s", message).WithCode(CodeInvalidRequest)
+}
+
+func refusedJSON(err error) *Error {
+	e := Refuse(InvalidPayload, "the JSON is not acceptable: %s", describe(err))
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && len(syntax.JSONPointer) <= MaxIDBytes {
+		e.Pointer = string(syntax.JSONPointer)
+	}
+	return e
+}
+
+func describe(err error) string {
+	if errors.Is(err, io.EOF) {
+		return "it is empty"
+	}
+	return err.Error()
+}

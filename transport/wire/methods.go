@@ -1,0 +1,195 @@
+package wire
+
+import "time"
+
+// The methods that a hub offers besides calls, with their params and results.
+const (
+	MethodHello            = "reach.session.hello"       // none; Hello
+	MethodRegister         = "reach.registry.register"   // Definition; Registration
+	MethodDeregister       = "reach.registry.deregister" // Deregistration; none
+	MethodList             = "reach.registry.list"       // ListQuery; ServicePage
+	MethodGet              = "reach.registry.get"        // ServiceQuery; ServiceDetail
+	MethodIssue            = "reach.auth.issue"          // IssueRequest; Issued
+	MethodRenew            = "reach.auth.renew"          // none; Issued
+	MethodClusterStatus    = "reach.cluster.status"      // none; ClusterStatus
+	MethodFederationStatus = "reach.federation.status"   // none; FederationStatus
+)
+
+// MethodDrain asks the other end to send no more calls on this connection.
+// Its answer follows the last call. Hubs ask it of clients that sent [HeaderClient].
+const MethodDrain = "reach.session.drain"
+
+// HeaderClient names the client process behind a connection, as ID.N, where N
+// rises with each connection it opens. Its instances then keep their ids
+// across connections, and a newer connection displaces an older one.
+const HeaderClient = "Reach-Client"
+
+// Hello tells a client who it is and where it has connected.
+type Hello struct {
+	Identity string `json:"identity"`
+	Node     string `json:"node"`
+	Region   string `json:"region"`
+	// Hubs are the API addresses of the region's hubs.
+	Hubs   []string  `json:"hubs"`
+	Limits Limits    `json:"limits"`
+	Time   time.Time `json:"time"`
+}
+
+// Registration is the result of registering.
+type Registration struct {
+	Service  string `json:"service"`
+	Version  string `json:"version"`
+	Instance string `json:"instance"`
+}
+
+// Deregistration removes one instance, one version or a whole service.
+type Deregistration struct {
+	Service  string `json:"service,omitempty"`
+	Version  string `json:"version,omitempty"`
+	Instance string `json:"instance,omitempty"`
+}
+
+// ListQuery asks for one page of the services in all regions.
+type ListQuery struct {
+	// Capability keeps the services with this shared id, operation or SERVICE.OPERATION.
+	Capability string `json:"capability,omitempty"`
+	Region     string `json:"region,omitempty"`
+	Cursor     string `json:"cursor,omitempty"`
+	Limit      int    `json:"limit,omitzero"`
+}
+
+// ServicePage is one page of a list.
+type ServicePage struct {
+	Services   []ServiceEntry `json:"services"`
+	NextCursor string         `json:"next_cursor,omitempty"`
+	// Unreachable names the regions that could not be asked.
+	Unreachable []string `json:"unreachable,omitempty"`
+}
+
+// ServiceEntry is one version of a service in one region.
+type ServiceEntry struct {
+	Service     string   `json:"service"`
+	Version     string   `json:"version"`
+	Region      string   `json:"region"`
+	Namespace   string   `json:"namespace,omitempty"`
+	Description string   `json:"description,omitempty"`
+	Operations  []string `json:"operations"`
+	Instances   int      `json:"instances"`
+	Online      int      `json:"online"`
+}
+
+// ServiceQuery names a service. With no version it means the newest, and with
+// no region the nearest that has it.
+type ServiceQuery struct {
+	Service string `json:"service"`
+	Version string `json:"version,omitempty"`
+	Region  string `json:"region,omitempty"`
+}
+
+// ServiceDetail is a definition with the instances of the service.
+type ServiceDetail struct {
+	Definition
+	Region    string           `json:"region"`
+	Versions  []string         `json:"versions"`
+	Instances []InstanceStatus `json:"instances"`
+}
+
+// InstanceState is how usable an instance is.
+type InstanceState string
+
+// An instance is degraded while its breaker is open.
+const (
+	Online   InstanceState = "online"
+	Degraded InstanceState = "degraded"
+	Offline  InstanceState = "offline"
+)
+
+// InstanceStatus is an instance as one hub sees it.
+type InstanceStatus struct {
+	ID      string        `json:"instance"`
+	Version string        `json:"version"`
+	State   InstanceState `json:"state"`
+	Hub     string        `json:"hub,omitempty"`
+	// Endpoint is shown to admins and to the service's providers.
+	Endpoint string `json:"endpoint,omitempty"`
+}
+
+// Grants are what an identity may do in one region, besides calling.
+type Grants struct {
+	Roles []string `json:"roles,omitempty"`
+	// Provide holds patterns of the service names and shared ids it may register.
+	Provide []string `json:"provide,omitempty"`
+	// Endpoints holds patterns of the hosts that hubs may dial for it.
+	Endpoints []string `json:"endpoints,omitempty"`
+}
+
+// IssueRequest asks for an identity's credentials. The private key stays with the asker.
+type IssueRequest struct {
+	Name string `json:"name"`
+	Grants
+	PublicKey string   `json:"public_key,omitempty"`
+	TTL       Duration `json:"ttl,omitzero"`
+}
+
+// Issued holds credentials, with certificates as PEM.
+type Issued struct {
+	Name        string   `json:"name"`
+	Region      string   `json:"region"`
+	Token       string   `json:"token"`
+	Certificate string   `json:"certificate,omitempty"`
+	Roots       string   `json:"roots"`
+	Hubs        []string `json:"hubs"`
+}
+
+// ClusterStatus is the state of one region's hubs.
+type ClusterStatus struct {
+	Region string `json:"region"`
+	// Node is the hub that answered.
+	Node   string      `json:"node"`
+	Leader string      `json:"leader"`
+	Hubs   []HubStatus `json:"hubs"`
+}
+
+// HubStatus is one hub's own account of itself.
+type HubStatus struct {
+	Node string `json:"node"`
+	API  string `json:"api"`
+	// State is leader, follower, candidate or unreachable.
+	State string `json:"state"`
+	Voter bool   `json:"voter"`
+	Term  uint64 `json:"term"`
+	// Index is the last change to the registry; hubs at one index have one StateHash.
+	Index       uint64 `json:"index"`
+	StateHash   string `json:"state_hash"`
+	Services    int    `json:"services"`
+	Connections int    `json:"connections"`
+}
+
+// FederationStatus is what one hub knows of all regions.
+type FederationStatus struct {
+	Node    string         `json:"node"`
+	Regions []RegionStatus `json:"regions"`
+}
+
+// RegionStatus is one region as seen from a hub.
+type RegionStatus struct {
+	Region    string `json:"region"`
+	Local     bool   `json:"local"`
+	Reachable bool   `json:"reachable"`
+	Services  int    `json:"services"`
+	Epoch     uint64 `json:"epoch"`
+	Counter   uint64 `json:"counter"`
+	// SummaryAge is how long ago the current summary arrived.
+	SummaryAge Duration     `json:"summary_age"`
+	Links      []LinkStatus `json:"links"`
+}
+
+// LinkStatus is the peer link to one hub.
+type LinkStatus struct {
+	Node    string  `json:"node"`
+	Address string  `json:"address"`
+	Up      bool    `json:"up"`
+	RTTMS   float64 `json:"rtt_ms"`
+	// Problem says why the link is down.
+	Problem string `json:"problem,omitempty"`
+}

@@ -1,0 +1,45 @@
+package wire
+
+import (
+	"context"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Request is a JSON-RPC request that is not a call.
+type Request struct {
+	Method string
+	Params jsontext.Value
+	// Progress reaches the asker before the result does. It may be nil.
+	Progress Progress
+}
+
+// Methods answers requests. A result is anything that encodes as JSON.
+type Methods interface {
+	Serve(ctx context.Context, request *Request) (result any, err error)
+}
+
+// MethodsFunc makes a function a [Methods].
+type MethodsFunc func(ctx context.Context, request *Request) (any, error)
+
+// Serve calls f.
+func (f MethodsFunc) Serve(ctx context.Context, request *Request) (any, error) {
+	return f(ctx, request)
+}
+
+// Decode reads the params strictly. Absent params leave into as it is.
+func (r *Request) Decode(into any) error {
+	if len(r.Params) == 0 {
+		return nil
+	}
+	if err := json.Unmarshal(r.Params, into, json.RejectUnknownMembers(true)); err != nil {
+		return Refuse(InvalidPayload, "the params of %s do not fit: %v", r.Method, err)
+	}
+	return nil
+}
+
+// MethodNotFound is the answer to a method that this end does not offer.
+func MethodNotFound(method string) *Error {
+	return Refuse(InvalidPayload, "there is no method %.64q here; calls use %s", method, MethodInvoke).WithCode(CodeMethodNotFound)
+}

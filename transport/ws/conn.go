@@ -1,0 +1,195 @@
+// Package ws frames JSON-RPC messages as WebSocket messages, with many
+// messages to a write and a keepalive in both directions.
+package ws
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/agent-reach/reach/transport/rpc"
+	"github.com/gobwas/ws"
+	"github.com/gobwas/ws/wsutil"
+)
+
+const (
+	readBufferBytes = 8 << 10
+	// writeBufferBytes is a multiple of the largest TLS record.
+	writeBufferBytes = 64 << 10
+	// trustedLength is the longest frame whose declared length is allocated
+	// before its bytes have come.
+	trustedLength = 256 << 10
+	startBytes    = 4 << 10
+	closeTimeout  = 100 * time.Millisecond
+)
+
+var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, writeBufferBytes) }}
+
+// Options tune one connection.
+type Options struct {
+	MessageBytes int
+	// PingInterval is how long the other end may be quiet before it is pinged.
+	PingInterval time.Duration
+	// Timeout is how long it may be silent, or not read, before the connection ends.
+	Timeout time.Duration
+}
+
+// Conn is an open WebSocket connection. It implements [rpc.Framer].
+type Conn struct {
+	socket  *socket
+	options Options
+	state   ws.State
+
+	reader    wsutil.Reader
+	unread    bool // the rest of an oversized message is still to come
+	writing   sync.Mutex
+	masks     *rand.ChaCha8 // nil on the hub's side
+	pong      chan []byte
+	silence   atomic.Int64
+	closed    chan struct{}
+	closeOnce sync.Once
+	keeper    sync.WaitGroup
+}
+
+// newConn takes over a connection whose handshake is done. early is what was read past it.
+func newConn(conn net.Conn, early *bufio.Reader, state ws.State, options Options) *Conn {
+	c := &Conn{
+		socket:  &socket{Conn: conn, timeout: options.Timeout},
+		options: options,
+		state:   state,
+		pong:    make(chan []byte, 1),
+		closed:  make(chan struct{}),
+	}
+	if state.ClientSide() {
+		c.masks = newMasks()
+	}
+	var source io.Reader = c.socket
+	if early != nil && early.Buffered() > 0 {
+		buffered, _ := early.Peek(early.Buffered())
+		source = io.MultiReader(bytes.NewReader(bytes.Clone(buffered)), source)
+	}
+	c.reader = wsutil.Reader{Source: bufio.NewReaderSize(source, readBufferBytes), State: state, OnIntermediate: c.control}
+	c.keeper.Go(c.keepAlive)
+	return c
+}
+
+// ReadFrame returns the next text or binary message.
+func (c *Conn) ReadFrame() ([]byte, error) {
+	if c.unread {
+		c.unread = false
+		if err := c.reader.Discard(); err != nil {
+			return nil, err
+		}
+	}
+	for {
+		header, err := c.reader.NextFrame()
+		if err != nil {
+			return nil, err
+		}
+		if !header.OpCode.IsControl() {
+			return c.readMessage(header)
+		}
+		if err := c.control(header, &c.reader); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (c *Conn) readMessage(header ws.Header) ([]byte, error) {
+	limit := int64(c.options.MessageBytes)
+	if header.Fin && header.Length <= min(limit, trustedLength) {
+		message := make([]byte, header.Length)
+		_, err := io.ReadFull(&c.reader, message)
+		return message, err
+	}
+	wanted := limit + 1
+	if header.Length > limit {
+		wanted = min(limit, startBytes)
+	}
+	rest := &io.LimitedReader{R: &c.reader, N: wanted}
+	message, err := io.ReadAll(rest)
+	if err == nil && rest.N == 0 {
+		c.unread = true
+		return nil, &rpc.Oversized{Start: bytes.Clone(message[:min(len(message), startBytes)])}
+	}
+	return message, err
+}
+
+// control leaves writing to the keepalive, so that the reader never waits on a full socket.
+func (c *Conn) control(header ws.Header, frame io.Reader) error {
+	body, err := io.ReadAll(frame)
+	if err != nil {
+		return err
+	}
+	switch header.OpCode {
+	case ws.OpPing:
+		select {
+		case <-c.pong: // Only the latest ping needs an answer.
+		default:
+		}
+		c.pong <- body
+	case ws.OpClose:
+		if _, reason := ws.ParseCloseFrameData(body); reason != "" {
+			return fmt.Errorf("the other end closed the connection: %s", reason)
+		}
+		return errClosedByPeer
+	}
+	return nil
+}
+
+var errClosedByPeer = errors.New("the other end closed the connection")
+
+// WriteFrames sends each frame as a text message.
+func (c *Conn) WriteFrames(frames [][]byte) error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	return c.write(ws.OpText, frames...)
+}
+
+func (c *Conn) write(kind ws.OpCode, frames ...[]byte) error {
+	w := writers.Get().(*bufio.Writer)
+	defer writers.Put(w)
+	w.Reset(c.socket)
+	defer w.Reset(nil)
+	for _, frame := range frames {
+		header := ws.Header{Fin: true, OpCode: kind, Length: int64(len(frame))}
+		if c.masks != nil {
+			header.Masked = true
+			_, _ = c.masks.Read(header.Mask[:])
+			ws.Cipher(frame, header.Mask, 0)
+		}
+		_ = ws.WriteHeader(w, header) // A bufio.Writer keeps its error for Flush.
+		_, _ = w.Write(frame)
+	}
+	return w.Flush()
+}
+
+// Close says goodbye if that is quick, and closes the socket.
+func (c *Conn) Close() error { return c.CloseBecause("") }
+
+// CloseBecause is Close with a reason, of up to 120 bytes, for the other end.
+func (c *Conn) CloseBecause(reason string) error {
+	c.closeOnce.Do(func() {
+		close(c.closed)
+		// Closing TLS writes too, and must not wait for a peer that reads nothing.
+		force := time.AfterFunc(closeTimeout, c.socket.abort)
+		defer force.Stop()
+		status := ws.StatusNormalClosure
+		if reason != "" {
+			status = ws.StatusPolicyViolation
+		}
+		c.writing.Lock()
+		_ = c.write(ws.OpClose, ws.NewCloseFrameBody(status, reason))
+		_ = c.socket.Close()
+		c.writing.Unlock()
+		c.keeper.Wait()
+	})
+	return nil
+}
