@@ -1,0 +1,96 @@
+// Package hubconfig reads hub.yaml, fills in the defaults and checks the result.
+package hubconfig
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+)
+
+// Version is the format of hub.yaml that this release reads.
+const Version = 1
+
+// The default ports.
+const (
+	APIPort     = 8080
+	RaftPort    = 7000
+	GossipPort  = 7946
+	QUICPort    = 7443
+	MetricsPort = 9090
+)
+
+// Config is everything one hub needs to start. After Load or Resolve, every
+// default is filled in, paths are absolute and addresses are host:port.
+type Config struct {
+	Version int    `json:"version"`
+	Node    string `json:"node"`
+	Region  string `json:"region"`
+	DataDir string `json:"data_dir"`
+	KeysDir string `json:"keys_dir"`
+
+	LogLevel slog.Level `json:"log_level"`
+	// DrainTimeout is how long running calls may take after SIGTERM.
+	DrainTimeout time.Duration `json:"drain_timeout"`
+
+	API     Port `json:"api"`
+	Raft    Port `json:"raft"`
+	Gossip  Port `json:"gossip"`
+	QUIC    Port `json:"quic"`
+	Metrics Port `json:"metrics"`
+
+	// Members are the hubs that founded the region.
+	Members []Member `json:"members"`
+	// Join marks a hub added later: it asks the Members to admit it and never founds a region.
+	Join bool `json:"join"`
+	// Seeds are gossip addresses of hubs in all regions.
+	Seeds []string `json:"seeds"`
+	// ElectionTimeout is how long the leader may be silent before it is replaced.
+	ElectionTimeout time.Duration `json:"election_timeout"`
+
+	Limits Limits `json:"limits"`
+	Audit  Audit  `json:"audit"`
+}
+
+// Port is where a hub listens, and the address it gives others to reach it there.
+type Port struct {
+	Listen    string `json:"listen"`
+	Advertise string `json:"advertise"`
+}
+
+// Member is one hub of the region's Raft group.
+type Member struct {
+	Node string `json:"node"`
+	Raft string `json:"raft"`
+}
+
+// Limits bound what one client can send.
+type Limits struct {
+	MessageBytes int `json:"message_bytes"`
+	JSONDepth    int `json:"json_depth"`
+	BatchCalls   int `json:"batch_calls"`
+	// CallsInFlight is per connection.
+	CallsInFlight   int `json:"calls_in_flight"`
+	DefinitionBytes int `json:"definition_bytes"`
+}
+
+// Audit says how much of the audit log a hub keeps.
+type Audit struct {
+	MaxAge   time.Duration `json:"max_age"`
+	MaxBytes int64         `json:"max_bytes"`
+}
+
+// fillDefaults replaces each zero setting, other than an address, with its default.
+func (c *Config) fillDefaults() {
+	c.Version = cmp.Or(c.Version, Version)
+	c.DataDir = cmp.Or(c.DataDir, "data")
+	c.KeysDir = cmp.Or(c.KeysDir, "keys")
+	c.DrainTimeout = cmp.Or(c.DrainTimeout, 5*time.Minute)
+	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, 150*time.Millisecond)
+	c.Limits.MessageBytes = cmp.Or(c.Limits.MessageBytes, 4<<20)
+	c.Limits.JSONDepth = cmp.Or(c.Limits.JSONDepth, 128)
+	c.Limits.BatchCalls = cmp.Or(c.Limits.BatchCalls, 1000)
+	c.Limits.CallsInFlight = cmp.Or(c.Limits.CallsInFlight, 4096)
+	c.Limits.DefinitionBytes = cmp.Or(c.Limits.DefinitionBytes, 16<<20)
+	c.Audit.MaxAge = cmp.Or(c.Audit.MaxAge, 30*24*time.Hour)
+	c.Audit.MaxBytes = cmp.Or(c.Audit.MaxBytes, 10<<30)
+}
