@@ -1,0 +1,108 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+// enter takes this member from start to ready.
+func (n *Node) enter() {
+	if !n.network.admitted.Load() {
+		if !n.keepTrying("waiting to found or join the cluster", n.gainAdmission) {
+			return
+		}
+		n.network.admitted.Store(true)
+	}
+	if n.keepTrying("waiting to catch up with a leader", n.catchUp) {
+		close(n.ready)
+	}
+}
+
+// keepTrying repeats step until it succeeds, and says why if that takes long.
+func (n *Node) keepTrying(waiting string, step func() error) bool {
+	for start, wait := time.Now(), retryPause; ; {
+		err := step()
+		if err == nil {
+			return true
+		}
+		if time.Since(start) > n.cfg.patience() {
+			n.quiet.warn(waiting, "reason", err)
+			wait = 5 * retryPause
+		}
+		if !pause(n.ctx, wait) {
+			return false
+		}
+	}
+}
+
+// gainAdmission lets a member with no data in. It cannot tell a first start from
+// a wiped disk, so it founds the cluster only when every other founder says that
+// there has never been an election. If there has, the leader must admit it.
+func (n *Node) gainAdmission() error {
+	var obstacle error
+	for _, m := range n.cfg.Members {
+		if m.ID == n.cfg.ID {
+			continue
+		}
+		rep := n.askFounder(m.ID, request{Op: opProbe})
+		switch {
+		case rep.State != done:
+			obstacle = cmp.Or(obstacle, fmt.Errorf("founder %s at %s does not answer: %s", m.ID, m.Address, rep.Reason))
+		case rep.Used:
+			if rep = n.askFounder(m.ID, request{Op: opSponsor, Member: n.self()}); rep.State == done {
+				n.cfg.Logger.Info("admitted to the existing cluster", "through", m.ID)
+				return nil
+			}
+			obstacle = fmt.Errorf("this member has no data, and the existing cluster has not admitted it: %s", rep.Reason)
+		}
+	}
+	if obstacle != nil {
+		return obstacle
+	}
+	if n.cfg.Join {
+		return fmt.Errorf("the founders have not elected a leader for %s to join", n.cfg.ID)
+	}
+	return n.found()
+}
+
+func (n *Node) askFounder(id string, req request) reply {
+	ctx, cancel := context.WithTimeout(n.ctx, rpcTimeout)
+	defer cancel()
+	return n.links.call(ctx, id, req)
+}
+
+func (n *Node) found() error {
+	var founders raft.Configuration
+	for _, m := range n.cfg.Members {
+		founders.Servers = append(founders.Servers, raft.Server{ID: raft.ServerID(m.ID), Address: raft.ServerAddress(m.Address)})
+	}
+	// Each founder writes the first entry itself, so all must write the same one.
+	slices.SortFunc(founders.Servers, func(a, b raft.Server) int { return cmp.Compare(a.ID, b.ID) })
+	return n.raft.BootstrapCluster(founders).Error()
+}
+
+// catchUp first applies a new barrier, which shows that this member holds all
+// that a real leader has committed, and only then asks to be counted on.
+func (n *Node) catchUp() error {
+	barrier := request{Op: opWrite, Entry: newEntry("", 1).encode()}
+	for _, req := range []request{barrier, {Op: opAnnounce, Member: n.self()}} {
+		out, _, err := n.askLeader(n.ctx, req)
+		if err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(n.ctx, attemptTimeout)
+		err = n.fsm.reach(ctx, out.At.Index)
+		cancel()
+		if err != nil {
+			return fmt.Errorf("applied %d of %d entries", n.fsm.applied.Load(), out.At.Index)
+		}
+	}
+	return nil
+}
+
+func (n *Node) self() Member { return Member{ID: n.cfg.ID, Address: n.cfg.Advertise} }
