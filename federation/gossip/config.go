@@ -94,6 +94,7 @@ func (n *Node) memberlistConfig(t memberlist.NodeAwareTransport) *memberlist.Con
 	c.EnableCompression = false // bodies are compressed already
 	c.TCPTimeout = streamTimeout
 	c.GossipInterval = 100 * time.Millisecond
+	c.PushPullInterval = 5 * time.Second // carries members and versions, never bodies
 	c.SuspicionMaxTimeoutMult = 2
 	c.AwarenessMaxMultiplier = 2
 	c.DeadNodeReclaimTime = time.Second
