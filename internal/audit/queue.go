@@ -62,6 +62,9 @@ func (q *queue) take(spare []byte) (records []byte) {
 	return records
 }
 
+// shrink gives up the buffer's spare capacity.
+func (q *queue) shrink() { q.change(func() { q.records = append([]byte(nil), q.records...) }) }
+
 func (q *queue) setStuck(stuck bool) { q.change(func() { q.stuck = stuck }) }
 
 func (q *queue) close() { q.change(func() { q.closed = true }) }

@@ -150,13 +150,16 @@ func (v *verifier) checkSegment(seg segment, newest bool) error {
 	if seg.first <= v.report.Retired {
 		return nil // retired, and about to be deleted
 	}
+	before := fmt.Sprintf("%s:%d", v.file, v.line)
+	v.file, v.line = filepath.Base(seg.path), 0
 	if gapBefore {
-		v.line++
-		v.fault(FaultSegmentRemoved, fmt.Sprintf("%s before %s, and retention did not remove them: a segment, or the end of one, is gone",
-			missing(expected, seg.first-1), filepath.Base(seg.path)))
+		detail := missing(expected, seg.first-1) + " before this file, and not by retention"
+		if v.report.Segments > 0 {
+			detail += ": a segment, or the end of one, is gone after " + before
+		}
+		v.fault(FaultSegmentRemoved, detail)
 		v.previous, v.unreadable = link{Seq: seg.first - 1}, 0
 	}
-	v.file, v.line = filepath.Base(seg.path), 0
 	v.report.Segments++
 	return ignoreMissing(seg.scan(0, endOfFile, func(_ int64, line []byte) bool {
 		if !newest || !isTorn(line) {
@@ -171,13 +174,19 @@ func (v *verifier) checkSegment(seg segment, newest bool) error {
 func (v *verifier) checkLine(line []byte, previousUnknown bool) {
 	l, hashed, ok := parseLink(line)
 	if !ok {
-		v.fault(FaultEdited, "this line is not an audit record: it was damaged or inserted")
+		v.fault(FaultEdited, "this line is not an audit record")
 		v.unreadable++
 		return
 	}
 	v.report.Records++
 	expected := v.previous.Seq + 1
 	chained := v.chainer.next(v.previous.Chain, hashed) == l.Chain
+	if chained && len(v.report.Faults) < maxFaults {
+		// The chain runs past the unreadable lines, so they were never records.
+		for i := range int(v.unreadable) {
+			v.report.Faults[len(v.report.Faults)-1-i].Kind = FaultInserted
+		}
+	}
 	switch {
 	case l.Seq < expected:
 		v.reportMisplaced(l.Seq)

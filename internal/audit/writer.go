@@ -6,8 +6,12 @@ import (
 	"time"
 )
 
-// flushInterval leaves most of the promised 100 ms to the disk.
-const flushInterval = 40 * time.Millisecond
+const (
+	// flushInterval leaves most of the promised 100 ms to the disk.
+	flushInterval = 40 * time.Millisecond
+	// idleAfter is how long a quiet log keeps the buffers that a burst needed.
+	idleAfter = 5 * time.Second
+)
 
 // run moves records from the queue to the disk until the log is closed.
 func (l *Log) run() {
@@ -44,9 +48,6 @@ func (l *Log) drain() (err error) {
 	if l.unwritten, err = l.store.append(l.unwritten); err != nil {
 		return err
 	}
-	if len(l.batch) == 0 && cap(l.batch) > 2*wakeSize {
-		l.batch = nil // an idle hub gives back what a burst needed
-	}
 	l.batch = l.queue.take(l.batch)
 	l.unwritten, err = l.store.append(l.batch)
 	return err
@@ -66,12 +67,16 @@ func (l *Log) flush(now time.Time) {
 	l.setFault(err)
 }
 
-// tidy writes the counts of refusals and applies retention.
+// tidy writes the counts of refusals, frees idle buffers and applies retention.
 func (l *Log) tidy(now time.Time) {
 	l.withStore(func(s *store) {
 		// Counts wait out a fault, so that refusals cannot eat the reserve.
 		if l.Err() == nil && len(l.unwritten) == 0 {
 			l.unwritten = l.flood.endWindow(nil, l.origin)
+		}
+		if s.active == nil || now.Sub(s.active.written) > idleAfter {
+			l.batch = nil
+			l.queue.shrink()
 		}
 		if err := s.retire(now); err != nil {
 			l.cfg.Logger.Warn("cannot remove an old audit segment", "error", err)
