@@ -108,6 +108,10 @@ func (c *Config) ownHost() string {
 func (c *Config) resolvePorts() error {
 	ownHost := c.ownHost()
 	c.Raft.Advertise = cmp.Or(c.Raft.Advertise, c.ownMember().Raft)
+	raftPort := RaftPort
+	if _, port, err := SplitAddress(c.ownMember().Raft, RaftPort); err == nil {
+		raftPort = port // the other members will dial this one
+	}
 	users := map[string]string{} // the setting that has each network and listen address
 	for _, p := range []struct {
 		name, host string
@@ -116,7 +120,7 @@ func (c *Config) resolvePorts() error {
 		networks   []string
 	}{
 		{"api", "", APIPort, &c.API, []string{"tcp"}},
-		{"raft", "", RaftPort, &c.Raft, []string{"tcp"}},
+		{"raft", "", raftPort, &c.Raft, []string{"tcp"}},
 		{"gossip", "", GossipPort, &c.Gossip, []string{"tcp", "udp"}},
 		{"quic", "", QUICPort, &c.QUIC, []string{"udp"}},
 		// Metrics are plain HTTP without authentication, so exposing them is a choice.

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/agent-reach/reach/internal/identity"
 	"github.com/agent-reach/reach/internal/strictfile"
 )
@@ -29,12 +31,16 @@ func LoadEnv(path string, getenv func(string) string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Config{}
-	err = doc.Decode(c)
 	// A newer file is likely to have unknown keys, which would hide the real cause.
-	if c.Version != 0 && c.Version != Version {
-		return nil, doc.Errorf("/version", "version %d is not known: this release reads version %d; upgrade the hub", c.Version, Version)
-	} else if err != nil {
+	var head struct {
+		Version int            `json:"version"`
+		Rest    jsontext.Value `json:",embed"`
+	}
+	if doc.Decode(&head) == nil && head.Version != 0 && head.Version != Version {
+		return nil, doc.Errorf("/version", "version %d is not known: this release reads version %d; upgrade the hub", head.Version, Version)
+	}
+	c := &Config{}
+	if err := doc.Decode(c); err != nil {
 		return nil, err
 	}
 	if err := c.override(getenv); err != nil {
