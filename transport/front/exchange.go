@@ -1,0 +1,144 @@
+package front
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/agent-reach/reach/transport/wire"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const (
+	// keptBufferBytes is the largest answer buffer worth keeping for the next request.
+	keptBufferBytes = 256 << 10
+	// chunkingBytes is the size from which net/http no longer works out Content-Length.
+	chunkingBytes = 2 << 10
+	contextBytes  = 8 * wire.MaxIDBytes
+)
+
+// exchange is one HTTP request, with scratch space that is reused for the next.
+type exchange struct {
+	config   *Config
+	calls    map[string]wire.Handler
+	jsonType []string
+	decoder  wire.Decoder
+	envelope envelopeReader
+	buffer   []byte
+
+	writer  http.ResponseWriter
+	control http.ResponseController
+	request *http.Request
+	session Session
+	via     string
+}
+
+func newExchange(config *Config) *exchange {
+	x := &exchange{config: config, jsonType: []string{"application/json"}}
+	x.calls = map[string]wire.Handler{wire.MethodInvoke: x}
+	x.decoder.Depth = config.Limits.JSONDepth
+	return x
+}
+
+func (x *exchange) begin(w http.ResponseWriter, r *http.Request) {
+	x.writer, x.control, x.request = w, *http.NewResponseController(w), r
+	if r.ContentLength != 0 {
+		// This also bounds the wait of net/http for a body that a refusal left unread.
+		_ = x.control.SetReadDeadline(x.transferDeadline())
+	}
+}
+
+func (x *exchange) end() {
+	x.writer, x.control, x.request, x.session = nil, http.ResponseController{}, nil, nil
+	if x.buffer = x.buffer[:0]; cap(x.buffer) > keptBufferBytes {
+		x.buffer = nil
+	}
+}
+
+func (x *exchange) transferDeadline() time.Time { return time.Now().Add(x.config.TransferTimeout) }
+
+func (x *exchange) admit(via string) *wire.Error {
+	session, err := x.config.Gate.Admit(x.request)
+	if err != nil {
+		return wire.Classify(err)
+	}
+	x.session, x.via = session, via
+	return nil
+}
+
+// Handle completes a call from the request's headers and gives it to the session.
+func (x *exchange) Handle(ctx context.Context, call *wire.Call) (wire.Reply, error) {
+	call.Via = x.via
+	header := x.request.Header
+	inherit(call, &call.Context, "Reach-Context", header.Get("Reach-Context"), contextBytes)
+	inherit(call, &call.RequestID, "Reach-Request-Id", unescape(header.Get("Reach-Request-Id")), wire.MaxIDBytes)
+	inherit(call, &call.Traceparent, "traceparent", header.Get("Traceparent"), wire.MaxIDBytes)
+	return x.session.Handle(ctx, call)
+}
+
+func inherit(call *wire.Call, field *string, header, value string, limit int) {
+	switch {
+	case value == "" || *field != "":
+	case len(value) <= limit:
+		*field = strings.ToValidUTF8(value, "\uFFFD")
+	case call.Refusal == nil:
+		call.Refusal = wire.Refuse(wire.InvalidPayload, "the header %s is over the limit of %d bytes", header, limit)
+	}
+}
+
+// unescape undoes the percent-encoding with which an id reached an HTTP
+// provider. An id that a client made up, such as "50%", stays as it is.
+func unescape(id string) string {
+	if plain, err := url.PathUnescape(id); err == nil {
+		return plain
+	}
+	return id
+}
+
+// send writes the buffer as a JSON answer.
+func (x *exchange) send(status int) {
+	header := x.writer.Header()
+	header["Content-Type"] = x.jsonType
+	if len(x.buffer) >= chunkingBytes {
+		header.Set("Content-Length", strconv.Itoa(len(x.buffer)))
+	}
+	_ = x.control.SetWriteDeadline(x.transferDeadline())
+	x.writer.WriteHeader(status)
+	_, _ = x.writer.Write(x.buffer) // A client that has left needs no answer.
+}
+
+// sendFailure is send with the status and headers that go with e.
+func (x *exchange) sendFailure(e *wire.Error) {
+	if e.RetryAfterMS > 0 {
+		x.writer.Header().Set("Retry-After", strconv.FormatInt((e.RetryAfterMS+999)/1000, 10))
+	}
+	if e.Reason == wire.Unauthenticated {
+		x.writer.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	x.send(e.Reason.Status())
+}
+
+// allows reports whether the request has this method, and answers it if not.
+func (x *exchange) allows(method string) bool {
+	if x.request.Method == method {
+		return true
+	}
+	x.writer.Header().Set("Allow", method)
+	x.hint(http.StatusMethodNotAllowed, "method_not_allowed", fmt.Sprintf("%s takes %s, not %.16s", x.request.URL.Path, method, x.request.Method))
+	return false
+}
+
+// hint answers a request that is for none of the ways in.
+func (x *exchange) hint(status int, name, detail string) {
+	x.encode(failure{Error: name, Detail: detail})
+	x.send(status)
+}
+
+func (x *exchange) encode(f failure) {
+	x.buffer, _ = json.Marshal(f, jsontext.AllowInvalidUTF8(true)) // Strings and numbers always encode.
+}
