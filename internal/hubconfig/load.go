@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -32,12 +33,9 @@ func LoadEnv(path string, getenv func(string) string) (*Config, error) {
 		return nil, err
 	}
 	// A newer file is likely to have unknown keys, which would hide the real cause.
-	var head struct {
-		Version int            `json:"version"`
-		Rest    jsontext.Value `json:",embed"`
-	}
-	if doc.Decode(&head) == nil && head.Version != 0 && head.Version != Version {
-		return nil, doc.Errorf("/version", "version %d is not known: this release reads version %d; upgrade the hub", head.Version, Version)
+	var keys map[string]jsontext.Value
+	if doc.Decode(&keys) == nil && doc.Has("version") && string(keys["version"]) != strconv.Itoa(Version) {
+		return nil, doc.Errorf("/version", "version %.20s is not known: this release reads version %d; correct it, or upgrade the hub", keys["version"], Version)
 	}
 	c := &Config{}
 	if err := doc.Decode(c); err != nil {

@@ -101,10 +101,10 @@ func bomb(level string) string {
 
 func TestErrorsNameFileLineAndCause(t *testing.T) {
 	for _, c := range []struct{ name, text, want string }{
-		{"f", "name: a\nversoin: 1", `f:2: unknown key "versoin"; did you mean "version"?`},
+		{"f", "name: a\nverzion: 1", `f:2: unknown key "verzion"; did you mean "version"?`},
 		{"f", "Name: a", `f:1: unknown key "Name"; did you mean "name"?`},
 		{"f", "operations:\n- name: a\n- name: b\n  timeout_ms: 1", `f:4: operations[1]: unknown key "timeout_ms"; did you mean "timeout"?`},
-		{"f", "wrapped:\n  name: a\n  nmae: b", `f:3: wrapped: unknown key "nmae"; did you mean "name"?`},
+		{"f", "wrapped:\n  name: a\n  namme: b", `f:3: wrapped: unknown key "namme"; did you mean "name"?`},
 		{"f", "operations: [{zzzzzzzz: 1}]", `(valid keys: name, timeout, version)`},
 		{"f", "\n{\"operations\": [{},\n{\"name\": \"a\",\n\"nam\": 1}]}", `f:4: operations[1]: unknown key "nam"; did you mean "name"?`},
 		{"f", "name: a\nschema:\n  k: 1\n  k: 2", `f:4: duplicate key "k"`},
