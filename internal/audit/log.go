@@ -17,8 +17,11 @@ const (
 	DefaultReserve  = 256 << 20
 )
 
-// maxPooledLine keeps the buffers of large samples out of the pool.
-const maxPooledLine = 64 << 10
+const (
+	typicalLine = 1 << 10
+	// maxPooledLine keeps the buffers of large samples out of the pool.
+	maxPooledLine = 64 << 10
+)
 
 // Causes that [Log.Err] reports, beside errors from the file system.
 var (
@@ -84,7 +87,7 @@ func Open(cfg Config) (*Log, error) {
 	l := &Log{
 		cfg:     cfg,
 		origin:  appendOrigin(nil, cfg.Hub, cfg.Region),
-		buffers: sync.Pool{New: func() any { return new([]byte) }},
+		buffers: sync.Pool{New: func() any { return new(make([]byte, 0, typicalLine)) }},
 		flood:   newFlood(),
 		queue:   newQueue(),
 		store:   store,
