@@ -91,13 +91,3 @@ type ProgressFunc func(data jsontext.Value)
 
 // Report calls f.
 func (f ProgressFunc) Report(data jsontext.Value) { f(data) }
-
-// Instance is one place where a version of a service runs.
-type Instance struct {
-	ID, Version string
-	// Hub holds the agent's connection. It is empty for an endpoint, which any hub dials.
-	Hub     string
-	Handler Handler
-	// Reachable reports whether a call sent now would get there.
-	Reachable func() bool
-}

@@ -6,6 +6,7 @@ import "time"
 const (
 	MethodHello            = "reach.session.hello"       // none; Hello
 	MethodRegister         = "reach.registry.register"   // Definition; Registration
+	MethodDefine           = "reach.registry.define"     // Definition; Registration. Like register, but the connection is never the instance.
 	MethodDeregister       = "reach.registry.deregister" // Deregistration; none
 	MethodList             = "reach.registry.list"       // ListQuery; ServicePage
 	MethodGet              = "reach.registry.get"        // ServiceQuery; ServiceDetail

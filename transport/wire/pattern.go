@@ -1,6 +1,9 @@
 package wire
 
-import "strings"
+import (
+	"iter"
+	"strings"
+)
 
 // Match reports whether name fits pattern, in which * stands for any text.
 func Match(pattern, name string) bool {
@@ -26,4 +29,16 @@ func MatchAny(patterns []string, name string) bool {
 		}
 	}
 	return false
+}
+
+// ServicesIn yields each service that capability could name as
+// SERVICE.OPERATION. Both parts may hold dots of their own.
+func ServicesIn(capability string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i, c := range capability {
+			if c == '.' && !yield(capability[:i]) {
+				return
+			}
+		}
+	}
 }

@@ -1,0 +1,106 @@
+package registry
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"unicode"
+
+	"github.com/agent-reach/reach/transport/wire"
+)
+
+// DefaultVersion is the version of a definition that names none.
+const DefaultVersion = "1"
+
+const maxNameBytes = 200
+
+// Invalid refuses a definition because of the value at a JSON pointer.
+func Invalid(pointer, format string, args ...any) *wire.Error {
+	e := wire.Refuse(wire.InvalidPayload, "%s: %s", strings.TrimPrefix(pointer, "/"), fmt.Sprintf(format, args...))
+	e.Pointer = pointer
+	return e
+}
+
+// Check fills in a definition's defaults and refuses one that is malformed.
+func Check(d *wire.Definition) error {
+	if d.Version == "" {
+		d.Version = DefaultVersion
+	}
+	if err := checkName(d.Service, "@*/"); err != nil {
+		return Invalid("/service", "%v", err)
+	}
+	if err := checkName(d.Version, "*="); err != nil {
+		return Invalid("/version", "%v", err)
+	}
+	for i, entry := range d.ACL {
+		name, region, hasRegion := strings.Cut(entry, "@")
+		if checkName(name, "") != nil || hasRegion && checkName(region, "@") != nil {
+			return Invalid(fmt.Sprintf("/acl/%d", i), "%q is not a caller; write NAME, NAME@REGION or NAME@*", entry)
+		}
+	}
+	if err := checkCapabilities(d.Capabilities); err != nil {
+		return err
+	}
+	return checkEndpoint(&d.Endpoint)
+}
+
+func checkCapabilities(capabilities []wire.Capability) error {
+	if len(capabilities) == 0 {
+		return Invalid("/capabilities", "list at least one operation, as {name: …}")
+	}
+	seen := make(map[string]string, len(capabilities))
+	for i, capability := range capabilities {
+		at := func(key string) string { return fmt.Sprintf("/capabilities/%d/%s", i, key) }
+		if err := checkName(capability.Name, "*"); err != nil {
+			return Invalid(at("name"), "%v", err)
+		}
+		folded := wire.FoldOperation(capability.Name)
+		if earlier, taken := seen[folded]; taken {
+			return Invalid(at("name"), "%q is the same operation as %q, since case is ignored; rename one", capability.Name, earlier)
+		}
+		seen[folded] = capability.Name
+		if err := checkName(capability.SharedID, "*"); err != nil && capability.SharedID != "" {
+			return Invalid(at("capability"), "%v", err)
+		}
+	}
+	return nil
+}
+
+func checkEndpoint(e *wire.Endpoint) error {
+	t := e.Transport
+	if t == nil {
+		return nil
+	}
+	base, err := url.Parse(t.BaseURL)
+	if err != nil || base.Hostname() == "" {
+		return Invalid("/transport/base_url", "give a URL with its scheme and host, such as https://tool.internal")
+	}
+	if t.Type == "" {
+		t.Type = base.Scheme
+	}
+	switch {
+	case t.Type != "http" && t.Type != "https":
+		return Invalid("/transport/type", "%q is not a transport; use http or https, or leave transport out to serve over this connection", t.Type)
+	case base.Scheme != "https" && base.Scheme != t.Type:
+		return Invalid("/transport/base_url", "the scheme is %s but the type is %s; make them agree", base.Scheme, t.Type)
+	case base.User != nil:
+		return Invalid("/transport/base_url", "a URL must not hold credentials, since definitions are shown to others; use auth")
+	}
+	return nil
+}
+
+func checkName(name, forbidden string) error {
+	if name == "" {
+		return errors.New("a name is needed")
+	}
+	if len(name) > maxNameBytes {
+		return fmt.Errorf("the name is over %d bytes; shorten it", maxNameBytes)
+	}
+	for _, r := range name {
+		if unicode.IsSpace(r) || !unicode.IsPrint(r) || r == unicode.ReplacementChar || strings.ContainsRune(forbidden, r) {
+			return fmt.Errorf("%q must not contain %q", name, r)
+		}
+	}
+	return nil
+}

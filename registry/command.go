@@ -1,0 +1,88 @@
+package registry
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/agent-reach/reach/transport/wire"
+	"github.com/go-json-experiment/json"
+)
+
+// format is the version of commands and snapshots.
+const format = 1
+
+// Command is one change. Exactly one field is set.
+type Command struct {
+	Announce   *Announce   `json:"announce,omitzero"`
+	Register   *Register   `json:"register,omitzero"`
+	Deregister *Deregister `json:"deregister,omitzero"`
+	Enrol      *Enrol      `json:"enrol,omitzero"`
+}
+
+// change is a command's effect. One that returns an error changes nothing.
+type change interface {
+	apply(d *draft) *wire.Error
+}
+
+func (c *Command) change() change {
+	switch {
+	case c.Announce != nil:
+		return c.Announce
+	case c.Register != nil:
+		return c.Register
+	case c.Deregister != nil:
+		return c.Deregister
+	case c.Enrol != nil:
+		return c.Enrol
+	default:
+		return nil
+	}
+}
+
+type storedCommand struct {
+	Format int `json:"format"`
+	Command
+}
+
+// Encode returns the command as it goes into the log.
+func (c *Command) Encode() ([]byte, error) {
+	return json.Marshal(storedCommand{format, *c})
+}
+
+func decodeCommand(encoded []byte) (change, error) {
+	var stored storedCommand
+	// A member that this release does not know may mean something. Passing over it would make hubs differ.
+	err := json.Unmarshal(encoded, &stored, json.RejectUnknownMembers(true))
+	if err == nil && (stored.Format != format || stored.change() == nil) {
+		err = errors.ErrUnsupported
+	}
+	if err != nil {
+		return nil, fmt.Errorf("a registry command of format %d is not understood, so upgrade this hub: %w", stored.Format, err)
+	}
+	return stored.change(), nil
+}
+
+// Outcome reads what [Store.Apply] returned: nil, or the command's refusal.
+func Outcome(result []byte) error {
+	if len(result) == 0 {
+		return nil
+	}
+	return wire.HubError(result)
+}
+
+// Announce records a hub's addresses. The first one founds the region.
+type Announce struct {
+	Hub Hub `json:"hub"`
+	// Epoch becomes the region's if it has none. It comes from the proposer's clock.
+	Epoch uint64 `json:"epoch"`
+}
+
+func (a *Announce) apply(d *draft) *wire.Error {
+	if d.Epoch == 0 {
+		d.Epoch = a.Epoch
+		(&Enrol{Name: Founder, Grants: wire.Grants{Roles: []string{RoleAdmin}}}).apply(d)
+	}
+	d.hubs = d.hubs.with(a.Hub.Node, &a.Hub)
+	d.touch(true)
+	return nil
+}

@@ -1,0 +1,113 @@
+package balance
+
+import (
+	"hash/fnv"
+	"math/rand/v2"
+)
+
+// sampled is how many ready instances of a version are compared. Among more,
+// a random few find one that is nearly as idle.
+const sampled = 8
+
+// Choice finds the best instance among those offered to it.
+type Choice struct {
+	// Session, if set, sends all calls with that value to one instance.
+	Session string
+	// Tried lists the instances that this call has already failed on, once for each failure.
+	Tried []*Instance
+
+	best  *Instance
+	score score
+	// Wavering is set if an instance that would do is wavering.
+	Wavering bool
+}
+
+// score orders instances: fewer earlier failures, then less load, then longest unused.
+type score struct {
+	failures int
+	load     uint64
+	lastPick uint64
+}
+
+func (s score) less(t score) bool {
+	if s.failures != t.failures {
+		return s.failures < t.failures
+	}
+	if s.load != t.load {
+		return s.load < t.load
+	}
+	return s.lastPick < t.lastPick
+}
+
+// Offer considers the instances of one version, and reports whether the best so far is among them.
+func (c *Choice) Offer(instances []*Instance, version string) (improved bool) {
+	start, compared := 0, 0
+	if len(instances) > sampled {
+		start = rand.IntN(len(instances))
+	}
+	for n := 0; n < len(instances) && (compared < sampled || c.Session != ""); n++ {
+		instance := instances[(start+n)%len(instances)]
+		if instance.Version != version || !c.usable(instance) {
+			continue
+		}
+		compared++
+		if s := c.rate(instance); c.best == nil || s.less(c.score) {
+			c.best, c.score, improved = instance, s, true
+		}
+	}
+	return improved
+}
+
+func (c *Choice) usable(instance *Instance) bool {
+	switch instance.Provider.Condition() {
+	case Gone:
+		return false
+	case Wavering:
+		c.Wavering = true
+		// A session waits for its instance rather than move at a hiccup.
+		if c.Session == "" {
+			return false
+		}
+	}
+	_, passes := instance.breaker.check(false)
+	return passes
+}
+
+func (c *Choice) rate(instance *Instance) score {
+	var s score
+	for _, tried := range c.Tried {
+		if tried == instance {
+			s.failures++
+		}
+	}
+	if c.Session != "" {
+		s.load = rendezvous(c.Session, instance.ID)
+	} else {
+		s.load, s.lastPick = uint64(instance.busy.Load()), instance.lastPick.Load()
+	}
+	return s
+}
+
+// Best returns the best instance offered, or nil, and how often this call has failed on it.
+func (c *Choice) Best() (instance *Instance, failures int) { return c.best, c.score.failures }
+
+// Take begins an attempt on the best instance, which [Instance.Finish] must
+// end. It reports false if another call has just used that instance's probe.
+func (c *Choice) Take(d *Directory) bool {
+	if _, passes := c.best.breaker.check(true); !passes {
+		return false
+	}
+	c.best.busy.Add(1)
+	c.best.lastPick.Store(d.picks.Add(1))
+	return true
+}
+
+// rendezvous ranks an instance for a session alike on every hub, so that only
+// the sessions of an instance that leaves have to move.
+func rendezvous(session, instance string) uint64 {
+	hash := fnv.New64a()
+	_, _ = hash.Write([]byte(instance))
+	_, _ = hash.Write([]byte(session))
+	// FNV alone mixes its last bytes poorly.
+	return rand.NewPCG(hash.Sum64(), hash.Sum64()).Uint64()
+}

@@ -1,0 +1,159 @@
+package router
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/agent-reach/reach/internal/audit"
+	"github.com/agent-reach/reach/transport/wire"
+)
+
+const statusOK = "ok"
+
+// flight is one call on its way through the router.
+type flight struct {
+	*Router
+	// call is as the caller sent it, with its ids filled in. Each attempt sends a copy.
+	call      *wire.Call
+	forwarded bool
+	chain     chain
+	record    audit.Record
+	reply     wire.Reply
+	// target is the latest that the call was judged against or sent to.
+	target *target
+	// repeats counts the attempts that failed and may have run.
+	repeats int
+
+	// Room for the usual call, so that it allocates little.
+	attemptCall wire.Call
+	watch       progressWatch
+	targetRoom  [2]*target
+	attemptRoom [1]audit.Attempt
+}
+
+var flights = sync.Pool{New: func() any { return new(flight) }}
+
+func (r *Router) newFlight(call *wire.Call, forwarded bool) *flight {
+	f := flights.Get().(*flight)
+	f.Router, f.call, f.forwarded = r, call, forwarded
+	f.record.Time, f.record.Attempts = time.Now(), f.attemptRoom[:0]
+	f.joinChain()
+	return f
+}
+
+func (f *flight) release() {
+	*f = flight{}
+	flights.Put(f)
+}
+
+// admit refuses a call that no catalog or policy could make acceptable.
+func (f *flight) admit() *wire.Error {
+	call := f.call
+	switch {
+	case call.Refusal != nil:
+		return wire.Classify(call.Refusal)
+	case call.From != "" && !call.Caller.Is(call.From):
+		return wire.Refuse(wire.PermissionDenied, "from is %q, but these credentials are those of %s; correct it or leave it out", call.From, call.Caller)
+	case call.Capability == "" && (call.Service == "" || call.Operation == ""):
+		return wire.Refuse(wire.InvalidPayload, "give service and operation, or capability")
+	case f.chain.depth > maxDepth:
+		return wire.Refuse(wire.LoopDetected, "this chain of nested calls is deeper than %d; look for a cycle in its trace", maxDepth)
+	}
+	if err := f.Audit.Err(); err != nil {
+		return wire.Refuse(wire.Overloaded, "hub %s cannot write its audit log, so it runs no calls: %v", f.Node, err)
+	}
+	return nil
+}
+
+// route tries this region if it is ready, then the others, and at last waits
+// for an instance here that is wavering.
+func (f *flight) route(ctx context.Context) *wire.Error {
+	targets := f.localTargets()
+	if f.forwarded || f.call.Region == f.Region {
+		return f.serve(ctx, targets)
+	}
+	var here *wire.Error
+	if f.anyReady(targets) {
+		if here = f.serve(ctx, targets); here == nil || !f.mayTryElsewhere(here) {
+			return here
+		}
+	}
+	sent, elsewhere := f.forward(ctx, targets)
+	switch {
+	case sent && (elsewhere == nil || !isUnserved(elsewhere)):
+		return elsewhere
+	case here != nil:
+		return here
+	case len(targets) == 0 && elsewhere != nil:
+		return elsewhere
+	default:
+		return f.serve(ctx, targets)
+	}
+}
+
+// isUnserved reports whether a region found nobody to run a call.
+func isUnserved(e *wire.Error) bool {
+	return e.Executed == wire.No &&
+		(e.Reason == wire.NoAvailableAgent || e.Reason == wire.AllAgentsFailed || e.Reason == wire.ServiceNotFound)
+}
+
+func (f *flight) mayTryElsewhere(e *wire.Error) bool { return isUnserved(e) && f.repeats == 0 }
+
+// finish records the call and gives its outcome the call's ids.
+func (f *flight) finish(err *wire.Error) (wire.Reply, error) {
+	call, record := f.call, &f.record
+	record.Cost = time.Since(record.Time)
+	record.RequestID, record.TraceID, record.Forwarded = call.RequestID, call.TraceID, f.forwarded
+	record.To, record.Operation, record.Capability, record.Version = call.Service, call.Operation, call.Capability, call.Version
+	record.Intent, record.Via, record.Payload = call.Intent, call.Via, call.Payload
+	if call.Caller != nil {
+		record.From = call.Caller.NameIn(f.Region)
+	}
+	known := ""
+	if t := f.target; t != nil {
+		known = t.definition.Service
+		record.To, record.Operation, record.Capability, record.Version = known, t.Name, t.SharedID, t.definition.Version
+		record.Intent = cmp.Or(call.Intent, t.Intent)
+	}
+	if err == nil {
+		record.Status, record.Response = statusOK, f.reply.Response
+		record.To, record.Version = f.reply.Service, f.reply.Version
+	} else {
+		if f.repeats > 0 && err.Executed == wire.No {
+			err.Executed = wire.Unknown // An earlier attempt may have run.
+		}
+		record.Status, record.Executed, record.Detail = string(err.Reason), string(err.Executed), auditDetail(err)
+	}
+	f.Audit.Write(record)
+	f.Metrics.Observe(known, record.Status, record.Cost)
+
+	if err != nil {
+		err.TraceID, err.RequestID, err.Region = call.TraceID, call.RequestID, cmp.Or(err.Region, f.Region)
+		// Only this hub's own word that it is leaving is passed to the sender.
+		err.Declined = call.Refusal != nil && call.Refusal.Declined
+		return wire.Reply{}, err
+	}
+	f.reply.TraceID, f.reply.RequestID = call.TraceID, call.RequestID
+	return f.reply, nil
+}
+
+// auditDetail leaves out what a provider wrote, which may quote the payload.
+func auditDetail(err *wire.Error) string {
+	if err.Reason == wire.AgentError || err.Status != 0 {
+		return ""
+	}
+	return err.Message
+}
+
+// noteAttempt adds an attempt that began at start to the call's record.
+func (f *flight) noteAttempt(attempt audit.Attempt, start time.Duration, err *wire.Error) {
+	attempt.Start, attempt.Cost, attempt.Status = start, f.elapsed()-start, statusOK
+	if err != nil {
+		attempt.Status = string(err.Reason)
+	}
+	f.record.Attempts = append(f.record.Attempts, attempt)
+}
+
+func (f *flight) elapsed() time.Duration { return time.Since(f.record.Time) }

@@ -1,0 +1,127 @@
+package router
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/agent-reach/reach/internal/audit"
+	"github.com/agent-reach/reach/router/balance"
+	"github.com/agent-reach/reach/transport/wire"
+)
+
+const (
+	defaultTimeout     = 30 * time.Second
+	defaultMaxDuration = time.Hour
+)
+
+// serve runs the call in this region.
+func (f *flight) serve(ctx context.Context, targets []*target) *wire.Error {
+	if len(targets) == 0 {
+		return f.notFound()
+	}
+	// A version that nobody runs any more must not decide for one that does run.
+	if len(targets) > 1 && slices.ContainsFunc(targets, f.isStaffed) {
+		targets = slices.DeleteFunc(targets, func(t *target) bool { return !f.isStaffed(t) })
+	}
+	targets, denial := f.decide(targets)
+	if denial != nil {
+		return denial
+	}
+
+	var tries retries
+	for {
+		choice, t := f.choose(targets, tries.failedOn)
+		instance, failures := choice.Best()
+		wait, err := tries.before(f, instance, failures, choice.Wavering)
+		if err != nil {
+			return err
+		}
+		if wait > 0 {
+			if err := sleep(ctx, wait); err != nil {
+				return err
+			}
+			continue
+		}
+		if !choice.Take(f.Instances) {
+			continue
+		}
+		if err = f.attempt(ctx, t, instance); err == nil || !tries.after(f, instance, err) {
+			return err
+		}
+	}
+}
+
+func (f *flight) isStaffed(t *target) bool {
+	return slices.ContainsFunc(f.Instances.Of(t.definition.Service), func(i *balance.Instance) bool {
+		return i.Version == t.definition.Version && i.Provider.Condition() != balance.Gone
+	})
+}
+
+func (f *flight) anyReady(targets []*target) bool {
+	choice, _ := f.choose(targets, nil)
+	instance, _ := choice.Best()
+	return instance != nil
+}
+
+// choose finds the best instance of any of targets.
+func (f *flight) choose(targets []*target, failedOn []*balance.Instance) (choice balance.Choice, chosen *target) {
+	choice.Tried = failedOn
+	if slices.ContainsFunc(targets, func(t *target) bool { return t.definition.Stateful }) {
+		choice.Session = f.call.SessionID
+	}
+	for _, t := range targets {
+		if choice.Offer(f.Instances.Of(t.definition.Service), t.definition.Version) {
+			chosen = t
+		}
+	}
+	return choice, chosen
+}
+
+// timeout returns the time for one attempt, and whether the caller has made
+// it shorter than the service expects.
+func (f *flight) timeout(t *target) (timeout time.Duration, shortened bool) {
+	usual := t.Timeout.Or(t.definition.Timeout.Or(defaultTimeout))
+	timeout = min(cmp.Or(f.call.Timeout, usual), max(usual, t.definition.MaxDuration.Or(defaultMaxDuration)))
+	if !f.chain.deadline.IsZero() {
+		timeout = min(timeout, time.Until(f.chain.deadline))
+	}
+	return timeout, timeout < usual
+}
+
+// attempt sends the call to one instance, which the caller has taken.
+func (f *flight) attempt(ctx context.Context, t *target, instance *balance.Instance) *wire.Error {
+	f.target = t
+	timeout, shortened := f.timeout(t)
+	if timeout <= 0 {
+		instance.Finish(balance.Inconclusive, nil)
+		return wire.Refuse(wire.Timeout, "the enclosing call has no time left; give it a longer timeout")
+	}
+	start := f.elapsed()
+	inner := f.chain
+	inner.deadline = f.record.Time.Add(start + timeout)
+	f.attemptCall = wire.Call{
+		Service: t.definition.Service, Operation: t.Name, Capability: t.SharedID, Version: t.definition.Version,
+		Payload: f.call.Payload, Caller: f.call.Caller, From: f.call.Caller.NameIn(f.Region),
+		RequestID: f.call.RequestID, TraceID: f.call.TraceID, Context: inner.encode(), Traceparent: f.call.Traceparent,
+		SessionID: f.call.SessionID, IdempotencyKey: f.call.IdempotencyKey,
+		Timeout: timeout, MaxDuration: t.definition.MaxDuration.Or(defaultMaxDuration),
+		Progress: f.call.Progress, Instance: instance.ID,
+	}
+	reply, failure := f.watch.attempt(ctx, &f.deadlines, instance.Provider, &f.attemptCall)
+
+	var err *wire.Error
+	if failure != nil {
+		err = wire.Classify(failure)
+	}
+	instance.Finish(outcomeOf(err, shortened), t.definition.Breaker)
+	if err == nil || !err.Declined {
+		f.noteAttempt(audit.Attempt{Hub: instance.Hub, Instance: instance.ID}, start, err)
+	}
+	f.reply = wire.Reply{
+		Response: reply.Response, Service: t.definition.Service, Version: t.definition.Version,
+		Instance: instance.ID, Hub: instance.Hub, Region: f.Region, Attempts: len(f.record.Attempts),
+	}
+	return err
+}
