@@ -49,9 +49,12 @@ func (c *Conn) Request(ctx context.Context, method string, params, result any) e
 
 // Stream is [Conn.Request] for a method that reports progress before its result.
 func (c *Conn) Stream(ctx context.Context, method string, params, result any, progress wire.Progress) error {
-	encoded, err := Encode(params)
+	encoded, err := EncodeParams(method, params)
 	if err != nil {
-		return wire.Refuse(wire.InvalidPayload, "the params of %s are not JSON: %v", method, err)
+		return err
+	}
+	if err := ctx.Err(); err != nil {
+		return notStarted(err)
 	}
 	var clock wire.Clock
 	p := c.outbound.add(method)
@@ -82,10 +85,22 @@ func Encode(value any) (jsontext.Value, error) {
 	case nil:
 		return emptyResult, nil
 	case jsontext.Value:
+		if len(value) == 0 {
+			return emptyResult, nil
+		}
 		return value, nil
 	default:
 		return json.Marshal(value, jsontext.AllowInvalidUTF8(true))
 	}
+}
+
+// EncodeParams is [Encode] for the params of method, and refuses those that are not JSON.
+func EncodeParams(method string, params any) (jsontext.Value, error) {
+	encoded, err := Encode(params)
+	if err != nil {
+		return nil, wire.Refuse(wire.InvalidPayload, "the params of %s are not JSON: %v", method, err)
+	}
+	return encoded, nil
 }
 
 // notSent explains why a message never left.
