@@ -1,0 +1,81 @@
+package uplink
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/agent-reach/reach/transport/rpc"
+	"github.com/agent-reach/reach/transport/wire"
+)
+
+const (
+	// defaultWait is how long a call without a timeout waits for a hub to take it.
+	defaultWait = 10 * time.Second
+	firstResend = 10 * time.Millisecond
+)
+
+// Handle sends call to a hub. It sends it again only if it surely did not run.
+func (l *Link) Handle(ctx context.Context, call *wire.Call) (reply wire.Reply, err error) {
+	if call.Refusal != nil {
+		return reply, call.Refusal
+	}
+	err = l.send(ctx, cmp.Or(call.Timeout, defaultWait), func(s *session) (err error) {
+		if refusal := s.checkCall(call); refusal != nil {
+			return refusal
+		}
+		reply, err = s.conn.Call(ctx, wire.MethodInvoke, call)
+		return err
+	})
+	return reply, err
+}
+
+// Request sends a request that is not a call, and decodes its result unless result is nil.
+func (l *Link) Request(ctx context.Context, method string, params, result any) error {
+	return l.Stream(ctx, method, params, result, nil)
+}
+
+// Stream is [Link.Request] for a method that reports progress before its result.
+func (l *Link) Stream(ctx context.Context, method string, params, result any, progress wire.Progress) error {
+	encoded, err := rpc.Encode(params)
+	if err != nil {
+		return wire.Refuse(wire.InvalidPayload, "the params of %s are not JSON: %v", method, err)
+	}
+	return l.send(ctx, defaultWait, func(s *session) error {
+		if refusal := s.checkSize(len(method) + len(encoded)); refusal != nil {
+			return refusal
+		}
+		return s.conn.Stream(ctx, method, encoded, result, progress)
+	})
+}
+
+// send runs attempt until a hub takes it, for up to wait. The usual case costs no timer.
+func (l *Link) send(ctx context.Context, wait time.Duration, attempt func(*session) error) error {
+	if s := l.state.Load().usable(); s != nil && l.phase.Load() < closing {
+		if err := attempt(s); !declined(err) {
+			return err
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	for pauses := backoff(firstResend); ; {
+		s, err := l.await(ctx, nil)
+		if err != nil {
+			return err
+		}
+		if err = attempt(s); !declined(err) {
+			return err
+		}
+		if sleep(ctx, pauses.next(), s.left); ctx.Err() != nil {
+			last := wire.Classify(err)
+			last.Declined = false // It holds for one hop.
+			return gaveUp(ctx, last)
+		}
+	}
+}
+
+func declined(err error) bool {
+	failure, ok := errors.AsType[*wire.Error](err)
+	return ok && failure.Declined
+}

@@ -1,0 +1,108 @@
+package uplink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/agent-reach/reach/internal/creds"
+	"github.com/agent-reach/reach/transport/rpc"
+	"github.com/agent-reach/reach/transport/wire"
+	"github.com/agent-reach/reach/transport/ws"
+)
+
+const (
+	dialTimeout  = 5 * time.Second
+	pingInterval = 750 * time.Millisecond
+	// socketTimeout is how long calls stay with a silent hub in the hope that it wakes.
+	socketTimeout = 15 * time.Second
+)
+
+// framer is a way of carrying messages to a hub.
+type framer interface {
+	rpc.Framer
+	// Silence is how long the hub has been quiet.
+	Silence() time.Duration
+}
+
+// connect opens a session with hub. Whatever is wrong with the credentials,
+// its own or the hub's, is a [wire.Unauthenticated].
+func (l *Link) connect(ctx context.Context, hub string) (*session, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	s, err := l.openRenewing(ctx, hub)
+	if err == nil {
+		return s, nil
+	}
+	err = l.creds.Explain(err)
+	switch {
+	case errors.Is(err, creds.ErrUntrustedHub):
+		return nil, wire.Refuse(wire.Unauthenticated, "%v", err)
+	case errors.Is(err, wire.Unauthenticated):
+		return nil, wire.Refuse(wire.Unauthenticated, "the credentials in %s were refused: %s", l.creds.Dir(), wire.Classify(err).Message)
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("%w within %s", errNoAnswer, dialTimeout)
+	}
+	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
+		return nil, failure.Err // The rest repeats the address.
+	}
+	return nil, err
+}
+
+// openRenewing renews the token first if it has expired or the hub refuses it.
+func (l *Link) openRenewing(ctx context.Context, hub string) (*session, error) {
+	if _, expires := l.creds.TokenLifetime(); !l.renewable() || time.Now().Before(expires) {
+		s, err := l.open(ctx, hub)
+		if !l.renewable() || !errors.Is(err, wire.Unauthenticated) {
+			return s, err
+		}
+	}
+	if err := l.renewByPost(ctx, hub); err != nil {
+		return nil, err
+	}
+	return l.open(ctx, hub)
+}
+
+// dial is the one place that chooses how messages travel.
+func (l *Link) dial(ctx context.Context, hub string) (framer, error) {
+	header := l.authorization()
+	header.Set(wire.HeaderClient, fmt.Sprintf("%s.%d", l.id, l.dials.Add(1)))
+	options := ws.Options{MessageBytes: wire.TrustedLimits().MessageBytes, PingInterval: pingInterval, Timeout: socketTimeout}
+	conn, err := ws.Dial(ctx, address("wss", hub, "/ws"), l.creds.TLS(), header, options)
+	if refused, ok := errors.AsType[*ws.Refused](err); ok {
+		return nil, httpRefusal(refused.Status, refused.Body)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return conn, nil
+}
+
+func (l *Link) authorization() http.Header {
+	return http.Header{"Authorization": {"Bearer " + l.creds.Token()}}
+}
+
+func address(scheme, hub, path string) string {
+	return (&url.URL{Scheme: scheme, Host: hub, Path: path}).String()
+}
+
+// httpRefusal reads a hub's JSON-RPC error, or makes do with a proxy's status.
+func httpRefusal(status int, body []byte) error {
+	var answer struct {
+		Error *wire.Error `json:"error"`
+	}
+	switch {
+	case json.Unmarshal(body, &answer) == nil && answer.Error != nil:
+		return answer.Error
+	case status == http.StatusUnauthorized:
+		return wire.Refuse(wire.Unauthenticated, "HTTP status 401; get new credentials with `reach auth issue`")
+	default:
+		return fmt.Errorf("unexpected answer with HTTP status %d %s", status, http.StatusText(status))
+	}
+}

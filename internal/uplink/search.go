@@ -1,0 +1,114 @@
+package uplink
+
+import (
+	"context"
+	"maps"
+	"time"
+)
+
+const (
+	// stagger is the head start of each dial over the next.
+	stagger = 250 * time.Millisecond
+	// patience is how long slow dials may hold back the news that the others failed.
+	patience = time.Second
+	// minPause separates rounds, however many callers wait.
+	minPause = 100 * time.Millisecond
+)
+
+// race dials hubs side by side until one answers. A dial outlives its round,
+// so that a frozen hub delays neither the others nor their next turn.
+type race struct {
+	link     *Link
+	ctx      context.Context
+	results  chan dialResult
+	dialing  map[string]bool
+	failures failures
+	winner   *session
+}
+
+type dialResult struct {
+	hub     string
+	session *session
+	err     error
+}
+
+// search returns a new session, or nil once the link is closed.
+func (l *Link) search() *session {
+	ctx, cancel := context.WithCancel(l.ctx)
+	defer cancel()
+	r := &race{link: l, ctx: ctx, results: make(chan dialResult), dialing: map[string]bool{}, failures: failures{}}
+	l.publish(&state{failures: unanswered(l.hubs.order(l.creds.Hubs()))})
+	pauses := backoff(l.firstStep)
+	for due := time.Now(); r.open(); {
+		r.round()
+		// A round that a caller asked for neither lengthens the backoff nor fills the log.
+		scheduled := !time.Now().Before(due)
+		if scheduled {
+			due = time.Now().Add(pauses.next())
+		}
+		r.wait(minPause, nil, nil)
+		if scheduled && r.open() {
+			l.log.Warn("not connected; still trying", "error", r.failures.explain())
+		}
+		r.wait(time.Until(due), nil, l.wanted)
+	}
+	return r.winner
+}
+
+func (r *race) open() bool { return r.winner == nil && r.ctx.Err() == nil }
+
+// round starts a dial to each hub that has none, and tells callers if none won.
+func (r *race) round() {
+	l := r.link
+	hubs := l.hubs.order(l.creds.Hubs())
+	for _, hub := range hubs {
+		if r.open() && !r.dialing[hub] {
+			r.start(hub)
+			r.wait(stagger, func() bool { return !r.dialing[hub] }, nil)
+		}
+	}
+	r.wait(patience, func() bool { return len(r.dialing) == 0 || len(r.failures) > 0 && r.failures.refusal() == nil }, nil)
+	if !r.open() {
+		return
+	}
+	known := unanswered(hubs)
+	maps.Copy(known, r.failures)
+	l.publish(&state{failures: known, triedAll: len(r.failures) == len(known)})
+	if known.refusal() != nil {
+		// Someone may have put new credentials in place of the refused ones.
+		if err := l.creds.Reload(); err != nil {
+			l.log.Debug("the credentials on disk are unusable", "error", err)
+		}
+	}
+}
+
+func (r *race) start(hub string) {
+	r.dialing[hub] = true
+	r.link.running.Go(func() {
+		s, err := r.link.connect(r.ctx, hub)
+		select {
+		case r.results <- dialResult{hub, s, err}:
+		case <-r.ctx.Done():
+			if s != nil {
+				s.conn.Close()
+			}
+		}
+	})
+}
+
+// wait collects results for up to d, until the race is over, enough holds or wake is ready.
+func (r *race) wait(d time.Duration, enough func() bool, wake <-chan struct{}) {
+	timeout := time.After(d)
+	for r.open() && (enough == nil || !enough()) {
+		select {
+		case result := <-r.results:
+			delete(r.dialing, result.hub)
+			r.winner, r.failures[result.hub] = result.session, result.err
+		case <-r.ctx.Done():
+		case <-wake:
+			return
+		case <-timeout:
+			return
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package uplink
+
+import (
+	"context"
+	"math"
+	"sync/atomic"
+	"time"
+
+	"github.com/agent-reach/reach/transport/rpc"
+	"github.com/agent-reach/reach/transport/wire"
+)
+
+const (
+	// drainTimeout bounds the wait for a hub to confirm that it sends no more calls.
+	drainTimeout = 3 * time.Second
+	// envelopeBytes covers the JSON-RPC members around params or a result.
+	envelopeBytes = 64
+	// paramsBytes covers a call's usual members besides its payload.
+	paramsBytes = 64 << 10
+)
+
+// session is one connection to one hub.
+type session struct {
+	hub     string
+	conn    *rpc.Conn
+	silence func() time.Duration
+	hello   wire.Hello
+	// messageBytes is the hub's limit. Handlers read it, and may start before hello is in.
+	messageBytes atomic.Int64
+	// renewAt is the half-life of the token that opened the connection, by the hub's clock.
+	renewAt time.Time
+	// hubAhead is how far the hub's clock is ahead of ours.
+	hubAhead time.Duration
+	// left is closed when new calls and registrations go elsewhere.
+	left chan struct{}
+}
+
+// open dials hub and greets it. The session runs until it ends or the link is closed.
+func (l *Link) open(ctx context.Context, hub string) (*session, error) {
+	s := &session{hub: hub, renewAt: l.halfLife(), left: make(chan struct{})}
+	s.messageBytes.Store(math.MaxInt32)
+	framer, err := l.dial(ctx, hub)
+	if err != nil {
+		return nil, err
+	}
+	s.silence = framer.Silence
+	s.conn = rpc.New(framer, rpc.Service{
+		Calls:  map[string]wire.Handler{wire.MethodExecute: executor{l, s}},
+		Limits: wire.TrustedLimits(),
+	})
+	l.run(s)
+	if err := s.conn.Request(ctx, wire.MethodHello, nil, &s.hello); err != nil {
+		s.conn.Close()
+		return nil, err
+	}
+	if limit := s.hello.Limits.MessageBytes; limit > 0 {
+		s.messageBytes.Store(int64(limit))
+	}
+	if !s.hello.Time.IsZero() {
+		s.hubAhead = time.Until(s.hello.Time)
+	}
+	return s, nil
+}
+
+func (l *Link) run(s *session) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.sessions[s] = struct{}{}
+	l.running.Go(func() { _ = s.conn.Run() }) // The supervisor reports why it ended.
+	l.running.Go(func() {
+		select {
+		case <-l.ctx.Done():
+			s.conn.Close()
+		case <-s.conn.Done():
+		}
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		delete(l.sessions, s)
+	})
+}
+
+// drain asks the hub for no more calls. One that does not answer is sending none.
+func (s *session) drain(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, drainTimeout)
+	defer cancel()
+	_ = s.conn.Drain(ctx)
+}
+
+// retire ends a superseded session once its calls have finished.
+func (s *session) retire(ctx context.Context) {
+	s.drain(ctx)
+	_ = s.conn.WaitIdle(ctx) // Fails only when the link is closed.
+	s.conn.Close()
+}
+
+// checkSize refuses params or a result that the hub would.
+func (s *session) checkSize(size int) *wire.Error {
+	if limit := int(s.messageBytes.Load()); size+envelopeBytes > limit {
+		return wire.MessageTooLarge(limit)
+	}
+	return nil
+}
+
+// checkCall measures a call exactly only if it is near the limit.
+func (s *session) checkCall(call *wire.Call) *wire.Error {
+	if int64(len(call.Payload))+paramsBytes < s.messageBytes.Load() {
+		return nil
+	}
+	bare := *call
+	bare.Payload = nil
+	return s.checkSize(len(wire.AppendParams(nil, wire.MethodInvoke, &bare)) + len(call.Payload))
+}

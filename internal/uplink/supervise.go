@@ -1,0 +1,114 @@
+package uplink
+
+import (
+	"sync"
+	"time"
+)
+
+const (
+	// silenceLimit means that a ping has gone unanswered for a whole interval.
+	silenceLimit = 2 * pingInterval
+	silencePoll  = 250 * time.Millisecond
+
+	// A session shorter than steadyAfter is a flap. Past toleratedFlaps in a
+	// row the link slows down, so that a hub which accepts and drops is not hammered.
+	steadyAfter    = time.Second
+	toleratedFlaps = 3
+)
+
+// supervise moves the link from one session to the next until it is closed.
+func (l *Link) supervise() {
+	var (
+		// superseded still serve, until a successor has registered in their place.
+		superseded []*session
+		flaps      int
+		pauses     backoff
+	)
+	for {
+		s := l.search()
+		if s == nil {
+			return
+		}
+		began := time.Now()
+		if l.watch(s, superseded) {
+			superseded = nil
+		}
+		superseded = append(stillOpen(superseded), s)
+		l.hubs.left = s.hub
+		l.publish(&state{failures: unanswered([]string{s.hub})})
+		close(s.left)
+
+		if flaps++; time.Since(began) >= steadyAfter || flaps == 1 {
+			flaps, pauses = 1, backoff(l.firstStep)
+		}
+		if flaps > toleratedFlaps && sleep(l.ctx, minPause, nil) {
+			sleep(l.ctx, pauses.next(), l.wanted)
+		}
+	}
+}
+
+// watch puts s in use, and returns when the link must leave it. It reports
+// whether s lasted long enough for its predecessors to be retired.
+func (l *Link) watch(s *session, predecessors []*session) (retired bool) {
+	registered := l.adopt(s)
+	poll := time.NewTicker(silencePoll)
+	defer poll.Stop()
+	for {
+		select {
+		case <-registered:
+			if registered, retired = nil, s.conn.TakesCalls(); retired {
+				for _, old := range predecessors {
+					l.running.Go(func() { old.retire(l.ctx) })
+				}
+			}
+		case <-poll.C:
+			if s.silence() >= silenceLimit {
+				l.log.Warn("the hub is silent; moving to another", "hub", s.hub)
+				return retired
+			}
+		case <-s.conn.Draining():
+			l.log.Info("the hub is stopping; moving to another", "hub", s.hub)
+			return retired
+		case <-s.conn.Done():
+			if l.ctx.Err() == nil {
+				l.log.Warn("lost the connection to the hub", "hub", s.hub, "error", s.conn.Err())
+			}
+			return retired
+		}
+	}
+}
+
+// adopt sends new calls to s and registers everything there. The channel is
+// closed when each registration has been tried once.
+func (l *Link) adopt(s *session) <-chan struct{} {
+	l.log.Debug("connected", "hub", s.hub, "node", s.hello.Node)
+	l.hubs.learn(s.hello.Hubs)
+	l.hello.Store(&s.hello)
+	l.running.Go(func() { l.keepRenewing(s) })
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.publish(&state{session: s, failures: unanswered([]string{s.hub})})
+	var untried sync.WaitGroup
+	for _, versions := range *l.provisions.Load() {
+		for _, p := range versions {
+			untried.Add(1)
+			l.running.Go(func() { p.register(s, sync.OnceFunc(untried.Done)) })
+		}
+	}
+	tried := make(chan struct{})
+	l.running.Go(func() {
+		untried.Wait()
+		close(tried)
+	})
+	return tried
+}
+
+func stillOpen(sessions []*session) (open []*session) {
+	for _, s := range sessions {
+		if s.conn.Err() == nil {
+			open = append(open, s)
+		}
+	}
+	return open
+}
