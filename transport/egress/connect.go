@@ -1,0 +1,68 @@
+package egress
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"time"
+
+	"github.com/agent-reach/reach/transport/wire"
+)
+
+// Dial opens a connection outside the pool's count, as a health check needs
+// when the pool is busy. The caller closes it.
+func (p *Pool) Dial(ctx context.Context) (*Conn, error) {
+	socket, err := p.config.Dialer.DialContext(ctx, "tcp", p.config.Address)
+	if err != nil {
+		return nil, notConnected(ctx, "cannot connect to the endpoint", err)
+	}
+	conn := &Conn{Conn: socket, socket: socket, peek: peeker(socket), opened: time.Now()}
+	if p.config.TLS == nil {
+		return conn, nil
+	}
+	secure := tls.Client(socket, p.config.TLS)
+	handshake, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	if err := secure.HandshakeContext(handshake); err != nil {
+		conn.Abort()
+		return nil, notConnected(ctx, "the TLS handshake with the endpoint failed", err)
+	}
+	conn.Conn = secure
+	return conn, nil
+}
+
+// WithDeadline is [context.WithDeadline], with the zero time for no deadline.
+func WithDeadline(ctx context.Context, deadline time.Time) (context.Context, context.CancelFunc) {
+	if deadline.IsZero() {
+		return ctx, func() {}
+	}
+	return context.WithDeadline(ctx, deadline)
+}
+
+func notConnected(ctx context.Context, what string, err error) *wire.Error {
+	if refusal, ok := errors.AsType[*wire.Error](err); ok {
+		return refusal
+	}
+	// A socket can notice the deadline just before its context does.
+	if deadline, ok := ctx.Deadline(); ctx.Err() != nil || ok && !time.Now().Before(deadline) {
+		return interrupted(cmp.Or(ctx.Err(), context.DeadlineExceeded))
+	}
+	return wire.Refuse(wire.AllAgentsFailed, "%s: %v", what, WithoutAddresses(err))
+}
+
+func interrupted(cause error) *wire.Error {
+	e := wire.Classify(cause)
+	e.Executed = wire.No
+	return e
+}
+
+// WithoutAddresses returns the cause of a network error without the addresses
+// of its two ends, which are not for callers to see.
+func WithoutAddresses(err error) error {
+	if network, ok := errors.AsType[*net.OpError](err); ok && network.Err != nil {
+		return network.Err
+	}
+	return err
+}

@@ -1,0 +1,128 @@
+package httptool
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/agent-reach/reach/transport/wire"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// trustedLength is the longest declared length that is allocated before its bytes have come.
+const trustedLength = 256 << 10
+
+// readAnswer turns the body of a success into the response.
+func (x *exchange) readAnswer(ctx context.Context) (jsontext.Value, *wire.Error) {
+	body, err := x.decodedBody()
+	if err != nil {
+		return nil, x.unreadable(ctx, err)
+	}
+	const eventStream = "text/event-stream"
+	contentType := x.response.Header.ContentType()
+	if len(contentType) >= len(eventStream) && bytes.EqualFold(contentType[:len(eventStream)], []byte(eventStream)) {
+		return x.readEvents(ctx, body)
+	}
+	length, limit := x.response.Header.ContentLength(), x.tool.config.Limits.MessageBytes
+	if x.response.BodyStream() == nil {
+		length = 0
+	}
+	if length > limit {
+		return nil, x.tooLarge()
+	}
+	content, err := readUpTo(body, limit+1, length)
+	switch {
+	case len(content) > limit:
+		return nil, x.tooLarge()
+	case err != nil:
+		return nil, x.unreadable(ctx, err)
+	default:
+		return x.toJSON(content, contentType)
+	}
+}
+
+// decodedBody undoes the answer's Content-Encoding.
+func (x *exchange) decodedBody() (io.Reader, error) {
+	switch encoding := strings.ToLower(string(x.response.Header.ContentEncoding())); encoding {
+	case "", "identity":
+		return x, nil
+	case "gzip", "x-gzip":
+		body, err := gzip.NewReader(x)
+		if errors.Is(err, io.EOF) {
+			return x, nil // There is no body.
+		}
+		return body, err
+	default:
+		return nil, wire.Fail(wire.InvalidResponse, wire.Yes, "the endpoint answered in the encoding %.32q; only gzip is understood", encoding)
+	}
+}
+
+// readUpTo reads at most limit bytes, in one allocation if there are as many as expected.
+func readUpTo(body io.Reader, limit, expected int) ([]byte, error) {
+	content := make([]byte, 0, min(max(expected, 0), trustedLength, limit)+1)
+	for len(content) < limit {
+		if len(content) == cap(content) {
+			content = append(content, make([]byte, max(len(content), bytes.MinRead))...)[:len(content)]
+		}
+		n, err := body.Read(content[len(content):min(cap(content), limit)])
+		if content = content[:len(content)+n]; err == io.EOF {
+			break
+		} else if err != nil {
+			return content, err
+		}
+	}
+	return content, nil
+}
+
+// toJSON passes JSON through whatever its label, since many servers label it as
+// text. Other text becomes a string, unless it is a damaged JSON document.
+func (x *exchange) toJSON(content, contentType []byte) (jsontext.Value, *wire.Error) {
+	content = bytes.TrimPrefix(content, []byte("\uFEFF"))
+	value := jsontext.Value(bytes.Trim(content, " \t\r\n"))
+	if len(value) == 0 {
+		return jsontext.Value("null"), nil
+	}
+	fault := wire.CheckJSON(value, x.tool.config.Limits.JSONDepth)
+	switch {
+	case fault == nil:
+		return value, nil
+	case fault.Reason == wire.TooLarge:
+		return nil, wire.Fail(wire.TooLarge, wire.Yes, "in the endpoint's answer, %s", fault.Message)
+	case bytes.Contains(bytes.ToLower(contentType), []byte("json")) && bytes.ContainsAny(value[:1], `{["`):
+		e := wire.Fail(wire.InvalidResponse, wire.Yes, "in the endpoint's answer, %s", fault.Message)
+		e.Pointer = fault.Pointer
+		return nil, e
+	}
+	text, err := jsontext.AppendQuote(nil, content)
+	if err != nil {
+		return nil, wire.Fail(wire.InvalidResponse, wire.Yes, "the endpoint's answer (Content-Type %.64q) is neither JSON nor UTF-8 text", contentType)
+	}
+	if len(text) > x.tool.config.Limits.MessageBytes {
+		return nil, x.tooLarge()
+	}
+	return text, nil
+}
+
+func (x *exchange) tooLarge() *wire.Error {
+	return wire.Fail(wire.TooLarge, wire.Yes, "the endpoint's answer is over the limit of %d bytes (limits.message_bytes); "+
+		"ask for less, or have it return a reference to the data", x.tool.config.Limits.MessageBytes)
+}
+
+// unreadable classifies a failure in the body of a success.
+func (x *exchange) unreadable(ctx context.Context, err error) *wire.Error {
+	if e, ok := errors.AsType[*wire.Error](err); ok {
+		return e
+	}
+	switch {
+	case errors.Is(err, bufio.ErrTooLong):
+		return x.tooLarge()
+	case errors.Is(err, gzip.ErrHeader) || errors.Is(err, gzip.ErrChecksum):
+		return wire.Fail(wire.InvalidResponse, wire.Yes, "the endpoint's answer is damaged: %v", err)
+	default:
+		return x.broken(ctx, err)
+	}
+}

@@ -1,0 +1,65 @@
+package httptool
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"strings"
+
+	"github.com/agent-reach/reach/transport/wire"
+)
+
+// base is an endpoint's URL, taken apart.
+type base struct {
+	origin      url.URL // scheme and host only
+	address     string
+	path, query string // escaped
+	parameters  url.Values
+	// authorization carries the URL's user and password.
+	authorization string
+	// secrets are the parts of the URL that may be credentials.
+	secrets []string
+}
+
+// parseBase never quotes the URL in an error, since it may hold a password.
+func parseBase(transport *wire.Transport) (*base, error) {
+	u, err := url.Parse(strings.TrimSpace(transport.BaseURL))
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+		return nil, errors.New("transport.base_url must be an http or https URL, such as https://tool.internal:8443")
+	}
+	if transport.Type == "https" && u.Scheme != "https" {
+		return nil, fmt.Errorf("transport.type is https but base_url begins with %s://; make them agree", u.Scheme)
+	}
+	b := &base{
+		origin:     url.URL{Scheme: u.Scheme, Host: u.Host},
+		address:    addressOf(u),
+		path:       strings.TrimSuffix(u.EscapedPath(), "/"),
+		query:      string(appendEscaped(nil, u.RawQuery, inURL)),
+		parameters: u.Query(),
+	}
+	for _, values := range b.parameters {
+		b.secrets = append(b.secrets, values...)
+	}
+	if u.User != nil {
+		password, _ := u.User.Password()
+		encoded := base64.StdEncoding.EncodeToString([]byte(u.User.Username() + ":" + password))
+		b.authorization = "Basic " + encoded
+		b.secrets = append(b.secrets, encoded, cmp.Or(password, u.User.Username()))
+	}
+	return b, nil
+}
+
+func addressOf(u *url.URL) string {
+	port := "80"
+	if u.Scheme == "https" {
+		port = "443"
+	}
+	return net.JoinHostPort(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), port))
+}
+
+func (b *base) sameOrigin(u *url.URL) bool {
+	return u.Scheme == b.origin.Scheme && addressOf(u) == b.address
+}

@@ -1,0 +1,123 @@
+package httptool
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/agent-reach/reach/transport/egress"
+	"github.com/agent-reach/reach/transport/wire"
+)
+
+const (
+	// excerptBytes is how much of a failure's body is read, and quotedRunes how much of that is quoted.
+	excerptBytes = 8 << 10
+	quotedRunes  = 256
+	// excerptTime keeps a body that never ends from holding up a status that is known.
+	excerptTime = time.Second
+	// shortestSecret keeps a parameter such as v=2 from blanking every 2 in a message.
+	shortestSecret = 4
+	longestRetry   = 24 * time.Hour
+)
+
+var errBadHeader = fmt.Errorf("the answer's header is cut short, not HTTP, or over %d bytes", headerBytes)
+
+// statusError classifies an answer that is not a success.
+func (x *exchange) statusError() *wire.Error {
+	status := x.response.StatusCode()
+	e := wire.Fail(wire.AgentError, wire.Yes, "the endpoint answered HTTP %d", status)
+	e.Status = status
+	retryAfter := string(x.response.Header.Peek("Retry-After"))
+	switch {
+	case status == http.StatusTooManyRequests:
+		e.Reason, e.Executed, e.RetryAfterMS = wire.RateLimited, wire.No, retryDelay(retryAfter).Milliseconds()
+	case status == http.StatusServiceUnavailable && retryAfter != "":
+		e.Reason, e.Executed, e.RetryAfterMS = wire.Overloaded, wire.No, retryDelay(retryAfter).Milliseconds()
+	case status >= 500:
+		e.Reason, e.Executed = wire.AllAgentsFailed, wire.Unknown
+	}
+	if excerpt := bytes.TrimSpace(x.redact(x.readExcerpt())); len(excerpt) > 0 {
+		e.Message += fmt.Sprintf(": %.*s", quotedRunes, strings.Join(strings.Fields(strings.ToValidUTF8(string(excerpt), "\uFFFD")), " "))
+		if wire.CheckJSON(excerpt, x.tool.config.Limits.JSONDepth) == nil {
+			e.Agent = excerpt
+		}
+	}
+	return e
+}
+
+// readExcerpt returns as much of the body's start as comes quickly.
+func (x *exchange) readExcerpt() []byte {
+	if !x.clock.Limited() || x.clock.Left() > excerptTime {
+		_ = x.conn.SetReadDeadline(time.Now().Add(excerptTime))
+	}
+	body, err := x.decodedBody()
+	if err != nil {
+		return nil
+	}
+	excerpt, _ := readUpTo(body, excerptBytes, x.response.Header.ContentLength())
+	return excerpt
+}
+
+// redact blanks the request's credentials, which some servers quote when they refuse them.
+func (x *exchange) redact(text []byte) []byte {
+	for _, secret := range slices.Concat(x.secrets, x.tool.base.secrets) {
+		if len(secret) >= shortestSecret {
+			text = bytes.ReplaceAll(text, []byte(secret), []byte("[redacted]"))
+		}
+	}
+	return text
+}
+
+// retryDelay reads Retry-After, as seconds or a date. It is zero if it is neither.
+func retryDelay(header string) time.Duration {
+	if seconds, err := strconv.ParseFloat(header, 64); err == nil && seconds >= 0 {
+		return time.Duration(min(seconds, longestRetry.Seconds()) * float64(time.Second))
+	}
+	if date, err := http.ParseTime(header); err == nil {
+		return min(max(time.Until(date), 0), longestRetry)
+	}
+	return 0
+}
+
+func (x *exchange) expired() bool { return x.clock.Limited() && x.clock.Left() <= 0 }
+
+// notSent classifies a failure from before the request's first byte.
+func (x *exchange) notSent(err error) *wire.Error {
+	e := wire.Classify(err)
+	if e.Reason == wire.Timeout && x.expired() {
+		e = x.clock.Expired()
+	}
+	e.Executed = wire.No
+	return e
+}
+
+// broken classifies a failure of the connection while the request may be running.
+func (x *exchange) broken(ctx context.Context, err error) *wire.Error {
+	switch {
+	case x.expired():
+		return x.clock.Expired()
+	case ctx.Err() != nil:
+		return wire.Classify(ctx.Err())
+	default:
+		return wire.Fail(wire.AllAgentsFailed, wire.Unknown,
+			"the connection to the endpoint broke before its answer was complete: %v", egress.WithoutAddresses(err))
+	}
+}
+
+// certificateRefused recognises a failed handshake that TLS 1.3 shows the
+// client only at its first read.
+func certificateRefused(err error) bool {
+	remote, ok := errors.AsType[*net.OpError](err)
+	// Bad, unsupported, revoked, expired and unknown certificate; unknown CA; certificate required.
+	alerts := []tls.AlertError{42, 43, 44, 45, 46, 48, 116}
+	// crypto/tls gives a received alert an unexported type, which only prints like an AlertError.
+	return ok && slices.ContainsFunc(alerts, func(alert tls.AlertError) bool { return alert.Error() == remote.Err.Error() })
+}

@@ -1,0 +1,121 @@
+// Package httptool delivers calls to a provider that is a plain HTTP server.
+// It sends each request once: repeating one is the router's decision.
+package httptool
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/agent-reach/reach/transport/egress"
+	"github.com/agent-reach/reach/transport/wire"
+)
+
+const defaultCheckTimeout = 5 * time.Second
+
+// Config describes one endpoint. Only Endpoint.Transport is required.
+type Config struct {
+	Endpoint wire.Endpoint
+	// Capabilities returns an operation's definition. With none, or no binding
+	// in it, the call becomes POST /OPERATION.
+	Capabilities func(operation string) *wire.Capability
+	Dialer       egress.Dialer
+	// TLS serves an https endpoint. Nil trusts the system's roots.
+	TLS *tls.Config
+	// Authorize adds the endpoint's credentials to a request. The caller sees its error.
+	Authorize func(ctx context.Context, setHeader func(name, value string)) error
+	Limits    wire.Limits
+}
+
+// Tool is the [wire.Handler] of one HTTP endpoint.
+type Tool struct {
+	config    Config
+	base      *base
+	pool      *egress.Pool
+	exchanges sync.Pool
+}
+
+// New checks the endpoint's settings. It does not wait for a connection.
+func New(config Config) (*Tool, error) {
+	if config.Endpoint.Transport == nil {
+		return nil, errors.New("an HTTP endpoint needs transport.base_url")
+	}
+	base, err := parseBase(config.Endpoint.Transport)
+	if err != nil {
+		return nil, err
+	}
+	config.Limits = cmp.Or(config.Limits, wire.DefaultLimits())
+	config.Endpoint.Heartbeat = cmp.Or(config.Endpoint.Heartbeat, new(wire.Heartbeat))
+	poolConfig := egress.PoolConfig{Dialer: config.Dialer, Address: base.address, Size: config.Endpoint.ConnectionPool}
+	if base.origin.Scheme == "https" {
+		poolConfig.TLS = cmp.Or(config.TLS.Clone(), new(tls.Config))
+		poolConfig.TLS.NextProtos = []string{"http/1.1"}
+	}
+	pool, err := egress.NewPool(poolConfig)
+	if err != nil {
+		return nil, err
+	}
+	t := &Tool{config: config, base: base, pool: pool}
+	t.exchanges.New = func() any { return newExchange(t) }
+	return t, nil
+}
+
+// Handle makes one attempt at call.
+func (t *Tool) Handle(ctx context.Context, call *wire.Call) (wire.Reply, error) {
+	x := t.exchanges.Get().(*exchange)
+	defer x.release()
+	x.clock, x.progress = wire.StartClock(call), call.Progress
+	if refusal := x.prepareCall(call); refusal != nil {
+		return wire.Reply{}, refusal
+	}
+	if refusal := x.authorize(ctx); refusal != nil {
+		return wire.Reply{}, refusal
+	}
+	for {
+		response, e := x.roundTrip(ctx)
+		if e != nil {
+			return wire.Reply{}, e
+		}
+		if response != nil {
+			return wire.Reply{Response: response}, nil
+		}
+	}
+}
+
+// Check fetches heartbeat.path, below the base URL, and takes any status under
+// 400 for health. With no path it only connects. It uses a connection of its
+// own, so that a busy endpoint is not taken for a dead one.
+func (t *Tool) Check(ctx context.Context) error {
+	heartbeat := t.config.Endpoint.Heartbeat
+	ctx, cancel := context.WithTimeout(ctx, heartbeat.Timeout.Or(defaultCheckTimeout))
+	defer cancel()
+	conn, err := t.pool.Dial(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if heartbeat.Path == "" {
+		return nil
+	}
+	defer context.AfterFunc(ctx, conn.Abort)()
+
+	x := t.exchanges.Get().(*exchange)
+	defer x.release()
+	x.prepareCheck(heartbeat.Path)
+	if refusal := x.authorize(ctx); refusal != nil {
+		return refusal
+	}
+	if e := x.send(ctx, conn); e != nil {
+		return e
+	}
+	if x.response.StatusCode() >= 400 {
+		return x.statusError()
+	}
+	return nil
+}
+
+// Close closes the idle connections. Running calls finish, and later ones are declined.
+func (t *Tool) Close() { t.pool.Close() }
