@@ -7,7 +7,6 @@ import (
 
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/go-json-experiment/json"
-	"github.com/tidwall/btree"
 )
 
 // Service is all that is registered under one name.
@@ -98,6 +97,18 @@ func (s *Service) sharedKeys() (keys []string) {
 	return keys
 }
 
+func (s *Service) endpointIDs() (ids []string) {
+	if s == nil {
+		return nil
+	}
+	for _, version := range s.Versions {
+		for _, endpoint := range version.Endpoints {
+			ids = append(ids, endpoint.ID)
+		}
+	}
+	return ids
+}
+
 // putService stores service, or removes it if it has no version left.
 func (d *draft) putService(service *Service) {
 	name, old := service.Name, d.Service(service.Name)
@@ -106,16 +117,8 @@ func (d *draft) putService(service *Service) {
 	} else {
 		d.services = d.services.with(name, service)
 	}
-	if before, after := old.sharedKeys(), service.sharedKeys(); !slices.Equal(before, after) {
-		d.sharedIDs = d.sharedIDs.edit(func(tree *btree.Map[string, struct{}]) {
-			for _, key := range before {
-				tree.Delete(key)
-			}
-			for _, key := range after {
-				tree.Set(key, struct{}{})
-			}
-		})
-	}
+	d.sharedIDs = d.sharedIDs.rekeyed(old.sharedKeys(), service.sharedKeys(), struct{}{})
+	d.endpoints = d.endpoints.rekeyed(old.endpointIDs(), service.endpointIDs(), name)
 	d.changedServices = append(d.changedServices, name)
 	d.touch(old.Exported().Digest() != service.Exported().Digest())
 }

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/tidwall/btree"
 )
@@ -54,4 +55,19 @@ func (t table[V]) with(key string, value V) table[V] {
 
 func (t table[V]) without(key string) table[V] {
 	return t.edit(func(tree *btree.Map[string, V]) { tree.Delete(key) })
+}
+
+// rekeyed returns an index in which value has the keys after instead of those before.
+func (t table[V]) rekeyed(before, after []string, value V) table[V] {
+	if slices.Equal(before, after) {
+		return t
+	}
+	return t.edit(func(tree *btree.Map[string, V]) {
+		for _, key := range before {
+			tree.Delete(key)
+		}
+		for _, key := range after {
+			tree.Set(key, value)
+		}
+	})
 }

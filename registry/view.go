@@ -22,6 +22,8 @@ type View struct {
 	hubs       table[*Hub]
 	// sharedIDs is derived from services. Its keys are "ID\x00SERVICE".
 	sharedIDs table[struct{}]
+	// endpoints is derived too. It maps an endpoint's id to its service.
+	endpoints table[string]
 }
 
 // Hub says where one of the region's hubs is reached.
@@ -56,6 +58,9 @@ func (v *View) Declaring(sharedID string) (services []*Service) {
 	}
 	return services
 }
+
+// ServiceOf names the service that has the endpoint with this id, if any.
+func (v *View) ServiceOf(endpoint string) string { return v.endpoints.get(endpoint) }
 
 func sharedKey(sharedID, service string) string { return sharedID + "\x00" + service }
 

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"log/slog"
 	"time"
+
+	"github.com/agent-reach/reach/transport/wire"
 )
 
 // Version is the format of hub.yaml that this release reads.
@@ -47,8 +49,8 @@ type Config struct {
 	// ElectionTimeout is how long the leader may be silent before it is replaced.
 	ElectionTimeout time.Duration `json:"election_timeout"`
 
-	Limits Limits `json:"limits"`
-	Audit  Audit  `json:"audit"`
+	Limits wire.Limits `json:"limits"`
+	Audit  Audit       `json:"audit"`
 }
 
 // Port is where a hub listens, and the address it gives others to reach it there.
@@ -61,16 +63,6 @@ type Port struct {
 type Member struct {
 	Node string `json:"node"`
 	Raft string `json:"raft"`
-}
-
-// Limits bound what one client can send.
-type Limits struct {
-	MessageBytes int `json:"message_bytes"`
-	JSONDepth    int `json:"json_depth"`
-	BatchCalls   int `json:"batch_calls"`
-	// CallsInFlight is per connection.
-	CallsInFlight   int `json:"calls_in_flight"`
-	DefinitionBytes int `json:"definition_bytes"`
 }
 
 // Audit says how much of the audit log a hub keeps.
@@ -86,11 +78,12 @@ func (c *Config) fillDefaults() {
 	c.KeysDir = cmp.Or(c.KeysDir, "keys")
 	c.DrainTimeout = cmp.Or(c.DrainTimeout, 5*time.Minute)
 	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, 150*time.Millisecond)
-	c.Limits.MessageBytes = cmp.Or(c.Limits.MessageBytes, 4<<20)
-	c.Limits.JSONDepth = cmp.Or(c.Limits.JSONDepth, 128)
-	c.Limits.BatchCalls = cmp.Or(c.Limits.BatchCalls, 1000)
-	c.Limits.CallsInFlight = cmp.Or(c.Limits.CallsInFlight, 4096)
-	c.Limits.DefinitionBytes = cmp.Or(c.Limits.DefinitionBytes, 16<<20)
+	limits := wire.DefaultLimits()
+	c.Limits.MessageBytes = cmp.Or(c.Limits.MessageBytes, limits.MessageBytes)
+	c.Limits.JSONDepth = cmp.Or(c.Limits.JSONDepth, limits.JSONDepth)
+	c.Limits.BatchCalls = cmp.Or(c.Limits.BatchCalls, limits.BatchCalls)
+	c.Limits.CallsInFlight = cmp.Or(c.Limits.CallsInFlight, limits.CallsInFlight)
+	c.Limits.DefinitionBytes = cmp.Or(c.Limits.DefinitionBytes, limits.DefinitionBytes)
 	c.Audit.MaxAge = cmp.Or(c.Audit.MaxAge, 30*24*time.Hour)
 	c.Audit.MaxBytes = cmp.Or(c.Audit.MaxBytes, 10<<30)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agent-reach/reach/internal/hubconfig"
+	"github.com/agent-reach/reach/transport/wire"
 )
 
 const minimal = "node: us-1\nregion: us\nmembers: [{node: us-1, raft: a.test}, {node: us-2, raft: 'b.test:7001'}]\n"
@@ -39,7 +40,7 @@ func TestDefaults(t *testing.T) {
 		QUIC:    hubconfig.Port{Listen: ":7443", Advertise: "a.test:7443"},
 		Metrics: hubconfig.Port{Listen: "127.0.0.1:9090", Advertise: "127.0.0.1:9090"},
 		Members: []hubconfig.Member{{Node: "us-1", Raft: "a.test:7000"}, {Node: "us-2", Raft: "b.test:7001"}},
-		Limits:  hubconfig.Limits{MessageBytes: 4 << 20, JSONDepth: 128, BatchCalls: 1000, CallsInFlight: 4096, DefinitionBytes: 16 << 20},
+		Limits:  wire.Limits{MessageBytes: 4 << 20, JSONDepth: 128, BatchCalls: 1000, CallsInFlight: 4096, DefinitionBytes: 16 << 20},
 		Audit:   hubconfig.Audit{MaxAge: 30 * 24 * time.Hour, MaxBytes: 10 << 30},
 	}
 	if err != nil || !reflect.DeepEqual(got, want) {

@@ -1,6 +1,9 @@
 package wire
 
 import (
+	"cmp"
+	"net"
+	"net/url"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -45,6 +48,16 @@ type Transport struct {
 	BaseURL string `json:"base_url,omitempty"`
 	// CAID names the secret that holds the roots to trust for https.
 	CAID string `json:"ca_id,omitempty"`
+}
+
+// HostPort is where the transport's URL points.
+func (t *Transport) HostPort() (host string, port int) {
+	base, err := url.Parse(t.BaseURL)
+	if err != nil {
+		return "", 0
+	}
+	port, _ = net.LookupPort("tcp", cmp.Or(base.Port(), base.Scheme)) // Zero matches no grant of one port.
+	return base.Hostname(), port
 }
 
 // Auth says how the hub proves itself to an endpoint.
@@ -105,3 +118,16 @@ func (d *Definition) Exported() bool { return d.Export == nil || *d.Export }
 
 // FoldOperation is the form in which operation names are compared: case never matters.
 func FoldOperation(name string) string { return strings.ToLower(name) }
+
+// Public returns the definition as a caller may see it: without who else may
+// call, or how the hub talks to the provider.
+func (d *Definition) Public() Definition {
+	public := *d
+	public.Endpoint, public.ACL = Endpoint{}, nil
+	public.Capabilities = make([]Capability, len(d.Capabilities))
+	for i, capability := range d.Capabilities {
+		capability.HTTP = nil
+		public.Capabilities[i] = capability
+	}
+	return public
+}

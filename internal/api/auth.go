@@ -1,0 +1,65 @@
+package api
+
+import (
+	"context"
+	"crypto"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agent-reach/reach/internal/identity"
+	"github.com/agent-reach/reach/internal/identity/pki"
+	"github.com/agent-reach/reach/registry"
+	"github.com/agent-reach/reach/transport/wire"
+)
+
+func issueName(request wire.IssueRequest) string { return request.Name }
+
+func issue(ctx context.Context, s *session, request wire.IssueRequest) (wire.Issued, error) {
+	if err := identity.CheckName(request.Name); err != nil {
+		return wire.Issued{}, wire.Refuse(wire.InvalidPayload, "%v", err)
+	}
+	roles := []string{registry.RoleAgent, registry.RoleApprover, registry.RoleAuditor, registry.RoleAdmin}
+	for _, role := range request.Roles {
+		if !slices.Contains(roles, role) {
+			return wire.Issued{}, wire.Refuse(wire.InvalidPayload, "there is no role %q; the roles are %s", role, strings.Join(roles, ", "))
+		}
+	}
+	key, err := pki.ParsePublicKey([]byte(request.PublicKey))
+	if err != nil {
+		return wire.Issued{}, wire.Refuse(wire.InvalidPayload, "public_key: %v", err)
+	}
+	if err := s.Catalog.Apply(ctx, registry.Command{Enrol: &registry.Enrol{Name: request.Name, Grants: request.Grants}}); err != nil {
+		return wire.Issued{}, err
+	}
+	principal := identity.Principal{Region: s.Region, Name: request.Name, Generation: s.View().Identity(request.Name).Generation}
+	certificate, err := s.Keys.IssueCertificate(principal, key, time.Duration(request.TTL))
+	if err != nil {
+		return wire.Issued{}, wire.Refuse(wire.InvalidPayload, "%v", err)
+	}
+	issued, _, err := s.issueToken(principal, key)
+	issued.Certificate = string(certificate)
+	return issued, err
+}
+
+// renew needs no Raft, so that credentials outlive a loss of quorum.
+func renew(_ context.Context, s *session, _ none) (wire.Issued, error) {
+	if s.proof.Bearer {
+		return wire.Issued{}, wire.Refuse(wire.PermissionDenied, "a bearer token is not renewed; ask an admin to issue a new one")
+	}
+	if s.proof.Region != s.Region {
+		return wire.Issued{}, wire.Refuse(wire.PermissionDenied, "only the hubs of region %s renew this identity; connect to one of them", s.proof.Region)
+	}
+	issued, expires, err := s.issueToken(s.proof.Principal, s.proof.Certificate.PublicKey)
+	if err == nil && s.conn != nil {
+		s.expiry.Reset(untilExpired(expires))
+	}
+	return issued, err
+}
+
+func (s *Server) issueToken(principal identity.Principal, key crypto.PublicKey) (wire.Issued, time.Time, error) {
+	token, expires, err := s.Keys.IssueToken(principal, key, 0)
+	return wire.Issued{
+		Name: principal.Name, Region: principal.Region, Token: token, Roots: string(s.Keys.RootsPEM()), Hubs: s.View().APIAddresses(),
+	}, expires, err
+}

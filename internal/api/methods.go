@@ -1,0 +1,110 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agent-reach/reach/internal/audit"
+	"github.com/agent-reach/reach/registry"
+	"github.com/agent-reach/reach/transport/wire"
+)
+
+// clientMethods is all that a client may ask besides calls.
+func clientMethods() map[string]method {
+	return map[string]method{
+		wire.MethodHello: answer(hello),
+
+		wire.MethodRegister:   action(register, definitionName),
+		wire.MethodDefine:     action(define, definitionName),
+		wire.MethodDeregister: action(deregister, deregistrationName),
+		wire.MethodList:       answer(list),
+		wire.MethodGet:        answer(get),
+
+		wire.MethodIssue: action(issue, issueName).needs(registry.RoleAdmin),
+		wire.MethodRenew: answer(renew).onAuthPath(),
+
+		wire.MethodClusterStatus:    answer(clusterStatus),
+		wire.MethodFederationStatus: answer(federationStatus),
+	}
+}
+
+// method is one entry of the table.
+type method struct {
+	run func(ctx context.Context, s *session, request *wire.Request, record *audit.Record) (any, error)
+	// roles are those that may use it. None means every identity.
+	roles   []string
+	audited bool
+	forAuth bool
+}
+
+// none is the params or result of a method that has none.
+type none struct{}
+
+// answer makes a method that only reads.
+func answer[P, R any](f func(context.Context, *session, P) (R, error)) method {
+	m := action(f, func(P) string { return "" })
+	m.audited = false
+	return m
+}
+
+// action makes a method that is recorded in the audit log, with the name of what it acts on.
+func action[P, R any](f func(context.Context, *session, P) (R, error), target func(P) string) method {
+	return method{audited: true, run: func(ctx context.Context, s *session, request *wire.Request, record *audit.Record) (any, error) {
+		var params P
+		if err := request.Decode(&params); err != nil {
+			return nil, err
+		}
+		record.Target = target(params)
+		return f(ctx, s, params)
+	}}
+}
+
+func (m method) needs(roles ...string) method {
+	m.roles = roles
+	return m
+}
+
+func (m method) onAuthPath() method {
+	m.forAuth = true
+	return m
+}
+
+// Serve answers a request that is not a call.
+func (s *session) Serve(ctx context.Context, request *wire.Request) (result any, err error) {
+	m, known := s.methods[request.Method]
+	if !known || s.onlyAuth && !m.forAuth {
+		return nil, wire.MethodNotFound(request.Method)
+	}
+	record := audit.Record{Time: time.Now(), From: s.name(), Action: strings.TrimPrefix(request.Method, "reach."), Status: "ok"}
+	if m.roles == nil || slices.ContainsFunc(m.roles, s.hasRole) {
+		result, err = m.run(ctx, s, request, &record)
+	} else {
+		err = wire.Refuse(wire.PermissionDenied, "%s needs the role %s in region %s, which %s lacks; use that region's admin credentials",
+			record.Action, strings.Join(m.roles, " or "), s.Region, s.caller)
+	}
+	if err != nil {
+		failure := wire.Classify(err)
+		failure.Region, failure.Declined = s.Region, false
+		record.Status, record.Executed, record.Detail = string(failure.Reason), string(failure.Executed), failure.Message
+		result, err = nil, failure
+	}
+	if m.audited || errors.Is(err, wire.PermissionDenied) {
+		record.Cost = time.Since(record.Time)
+		s.Audit.Write(&record)
+	}
+	return result, err
+}
+
+// name is what this region calls the session's identity.
+func (s *session) name() string { return s.caller.NameIn(s.Region) }
+
+func (s *session) hasRole(role string) bool { return s.View().Identity(s.name()).HasRole(role) }
+
+func hello(_ context.Context, s *session, _ none) (wire.Hello, error) {
+	return wire.Hello{
+		Identity: s.name(), Node: s.Node, Region: s.Region, Hubs: s.View().APIAddresses(), Limits: s.Limits, Time: time.Now(),
+	}, nil
+}

@@ -1,0 +1,108 @@
+// Package api is what a hub answers: it authenticates clients, holds their
+// sessions, checks roles, and maps each method of clients and of other hubs to
+// the part that does the work.
+package api
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/agent-reach/reach/cluster"
+	"github.com/agent-reach/reach/federation"
+	"github.com/agent-reach/reach/federation/gossip"
+	"github.com/agent-reach/reach/internal/audit"
+	"github.com/agent-reach/reach/internal/catalog"
+	"github.com/agent-reach/reach/internal/identity"
+	"github.com/agent-reach/reach/internal/presence"
+	"github.com/agent-reach/reach/registry"
+	"github.com/agent-reach/reach/router"
+	"github.com/agent-reach/reach/transport/peer"
+	"github.com/agent-reach/reach/transport/wire"
+)
+
+// movingTime is how long a client that was asked to leave has to settle elsewhere.
+const movingTime = 3 * time.Second
+
+// Parts are the parts of a hub that its methods use.
+type Parts struct {
+	Region, Node string
+	Limits       wire.Limits
+	Keys         *identity.Keyring
+	View         func() *registry.View
+	Cluster      *cluster.Node
+	Catalog      *catalog.Catalog
+	Router       *router.Router
+	Presence     *presence.Presence
+	Mesh         *peer.Mesh
+	Gossip       *gossip.Node
+	Federation   *federation.Federation
+	Audit        *audit.Log
+	Logger       *slog.Logger
+}
+
+// Server answers clients and other hubs. It starts closed: see [Server.Open].
+type Server struct {
+	Parts
+	methods     map[string]method
+	peerMethods map[string]peerMethod
+
+	open     atomic.Bool
+	draining context.Context
+	drain    context.CancelFunc
+
+	mu          sync.Mutex
+	connections map[*session]struct{}
+}
+
+// New returns a server.
+func New(parts Parts) *Server {
+	s := &Server{Parts: parts, methods: clientMethods(), peerMethods: peerMethods(), connections: map[*session]struct{}{}}
+	s.draining, s.drain = context.WithCancel(context.Background())
+	return s
+}
+
+// Open lets clients in. Until a hub has caught up with its region, it may
+// lack a revocation or a rule.
+func (s *Server) Open() { s.open.Store(true) }
+
+// Ready says why the hub takes no new clients, or returns nil.
+func (s *Server) Ready() *wire.Error {
+	switch {
+	case s.draining.Err() != nil:
+		return wire.Decline("hub %s is shutting down; use another hub of region %s", s.Node, s.Region)
+	case !s.open.Load():
+		e := wire.Decline("hub %s has not yet caught up with a majority of region %s; start its other hubs, or use one of them", s.Node, s.Region)
+		e.Reason = wire.NoQuorum
+		return e
+	default:
+		return nil
+	}
+}
+
+// Connections is the number of connected clients.
+func (s *Server) Connections() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.connections)
+}
+
+func (s *Server) connected() []*session {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.connections))
+}
+
+// Drain turns new clients away, and lets the connected ones finish and leave.
+func (s *Server) Drain(ctx context.Context) {
+	s.drain()
+	var leaving sync.WaitGroup
+	for _, session := range s.connected() {
+		leaving.Go(func() { session.seeOff(ctx) })
+	}
+	leaving.Wait()
+}

@@ -1,0 +1,144 @@
+// Package endpoints keeps an instance in the directory for each endpoint in
+// the registry, with the connections that reach it.
+package endpoints
+
+import (
+	"log/slog"
+	"reflect"
+	"sync"
+	"sync/atomic"
+
+	"github.com/agent-reach/reach/registry"
+	"github.com/agent-reach/reach/router/balance"
+	"github.com/agent-reach/reach/transport/egress"
+	"github.com/agent-reach/reach/transport/httptool"
+	"github.com/agent-reach/reach/transport/wire"
+)
+
+// Config is what endpoints are opened with.
+type Config struct {
+	View      func() *registry.View
+	Directory *balance.Directory
+	Guard     egress.Guard
+	Limits    wire.Limits
+	Logger    *slog.Logger
+}
+
+// Endpoints are the open endpoints of one hub.
+type Endpoints struct {
+	Config
+	mu sync.Mutex
+	// open maps a service, then an instance id, to its endpoint.
+	open map[string]map[string]*endpoint
+}
+
+type endpoint struct {
+	*httptool.Tool
+	stored     *registry.Endpoint
+	instance   *balance.Instance
+	operations atomic.Pointer[operations]
+}
+
+// operations finds a version's capabilities by name.
+type operations map[string]*wire.Capability
+
+func (*endpoint) Condition() balance.Condition { return balance.Ready }
+
+// New returns an empty set of endpoints.
+func New(config Config) *Endpoints {
+	return &Endpoints{Config: config, open: map[string]map[string]*endpoint{}}
+}
+
+// Follow opens and closes endpoints as the registry has changed. It dials nothing itself.
+func (es *Endpoints) Follow(change registry.Change) {
+	es.mu.Lock()
+	defer es.mu.Unlock()
+	for _, name := range change.Services {
+		es.follow(name, change.After.Service(name))
+	}
+}
+
+// follow keeps the endpoints that have not changed, with their connections and health.
+func (es *Endpoints) follow(name string, service *registry.Service) {
+	before, after := es.open[name], map[string]*endpoint{}
+	for i := 0; service != nil && i < len(service.Versions); i++ {
+		version := service.Versions[i]
+		index := sync.OnceValue(func() *operations { return indexOperations(version.Definition) })
+		for _, stored := range version.Endpoints {
+			e := before[stored.ID]
+			if e != nil && (e.stored == stored || reflect.DeepEqual(e.stored, stored)) {
+				e.operations.Store(index())
+			} else if e = es.openEndpoint(version.Definition, stored, index()); e != nil {
+				es.Directory.Swap(before[stored.ID].listing(), e.instance)
+			} else {
+				continue
+			}
+			after[stored.ID] = e
+		}
+	}
+	for id, e := range before {
+		if after[id] != e {
+			es.Directory.Swap(e.instance, nil)
+			e.Close()
+		}
+	}
+	if es.open[name] = after; len(after) == 0 {
+		delete(es.open, name)
+	}
+}
+
+func (e *endpoint) listing() *balance.Instance {
+	if e == nil {
+		return nil
+	}
+	return e.instance
+}
+
+func indexOperations(definition *wire.Definition) *operations {
+	index := make(operations, len(definition.Capabilities))
+	for i := range definition.Capabilities {
+		index[definition.Capabilities[i].Name] = &definition.Capabilities[i]
+	}
+	return &index
+}
+
+func (es *Endpoints) openEndpoint(definition *wire.Definition, stored *registry.Endpoint, index *operations) *endpoint {
+	e := &endpoint{stored: stored}
+	e.operations.Store(index)
+	tool, err := httptool.New(httptool.Config{
+		Endpoint:     stored.Endpoint,
+		Capabilities: func(operation string) *wire.Capability { return (*e.operations.Load())[operation] },
+		Dialer:       es.dialer(stored.Owner),
+		Limits:       es.Limits,
+	})
+	if err != nil {
+		es.Logger.Error("an endpoint cannot be used", "service", definition.Service, "instance", stored.ID, "error", err)
+		return nil
+	}
+	e.Tool = tool
+	e.instance = &balance.Instance{
+		ID: stored.ID, Service: definition.Service, Version: definition.Version, Address: stored.Transport.BaseURL, Provider: e,
+	}
+	return e
+}
+
+// dialer holds an agent's endpoint to the hosts that are granted at the time of each dial.
+func (es *Endpoints) dialer(owner string) egress.Dialer {
+	dialer := egress.Dialer{Guard: es.Guard}
+	if owner != "" {
+		dialer.Allow = func(host string, port int) bool {
+			identity := es.View().Identity(owner)
+			return identity != nil && egress.Granted(identity.Endpoints, host, port)
+		}
+	}
+	return dialer
+}
+
+// Close closes every endpoint. No change may follow.
+func (es *Endpoints) Close() {
+	es.mu.Lock()
+	defer es.mu.Unlock()
+	for name := range es.open {
+		es.follow(name, nil)
+	}
+}

@@ -1,0 +1,121 @@
+package hub
+
+import (
+	"crypto/tls"
+	"fmt"
+
+	"github.com/agent-reach/reach/federation"
+	"github.com/agent-reach/reach/federation/gossip"
+	"github.com/agent-reach/reach/internal/endpoints"
+	"github.com/agent-reach/reach/internal/presence"
+	"github.com/agent-reach/reach/registry"
+	"github.com/agent-reach/reach/router"
+	"github.com/agent-reach/reach/transport/egress"
+	"github.com/agent-reach/reach/transport/peer"
+	"github.com/agent-reach/reach/transport/rpc"
+)
+
+func (h *Hub) startMesh() (err error) {
+	p := &h.parts
+	p.Presence = presence.New(p.Node, &h.instances, p.Logger)
+	h.onStop(p.Presence.Close)
+	p.Mesh, err = peer.Start(peer.Config{
+		Listen:    h.config.QUIC.Listen,
+		ServerTLS: p.Keys.HubServerTLS(""),
+		ClientTLS: p.Keys.HubClientTLS,
+		Identify: func(state tls.ConnectionState) (peer.Hub, error) {
+			hub, err := p.Keys.PeerOf(state)
+			return peer.Hub{Region: hub.Region, Node: hub.Name}, err
+		},
+		ResetKey: p.Keys.Derive("quic reset " + p.Node),
+		Serve: func(from peer.Hub) rpc.Service {
+			if <-h.wired; h.api == nil {
+				return rpc.Service{}
+			}
+			return h.api.PeerService(from)
+		},
+		OnUp: func(link *peer.Link) {
+			if link.Hub().Region == p.Region {
+				p.Presence.Resync(link.Hub().Node)
+			}
+		},
+		Logger: p.Logger,
+	})
+	if err != nil {
+		return fmt.Errorf("quic.listen: %w", err)
+	}
+	h.closing("quic", p.Mesh.Close)
+	return nil
+}
+
+func (h *Hub) startRouting() error {
+	p := &h.parts
+	p.Federation = federation.New(p.Region, p.Mesh, func(region string, services []string) { p.Router.Forget(region, services) })
+	p.Router = router.New(router.Config{
+		Region: p.Region, Node: p.Node, View: p.View, Instances: &h.instances, Regions: p.Federation, Audit: p.Audit, Metrics: h.metrics,
+	})
+	dialled := endpoints.New(endpoints.Config{
+		View: p.View, Directory: &h.instances, Guard: egress.Guard{OwnPorts: h.hubPorts}, Limits: p.Limits, Logger: p.Logger,
+	})
+	h.onStop(dialled.Close)
+	h.store.Observe(dialled.Follow)
+	h.store.Observe(h.follow)
+	return nil
+}
+
+// follow keeps the hub's soft state in step with the registry.
+func (h *Hub) follow(change registry.Change) {
+	p := &h.parts
+	p.Router.Forget(p.Region, change.Services)
+	for _, service := range change.Services {
+		if change.After.Service(service) == nil {
+			h.metrics.Forget(service)
+		}
+	}
+	if change.HubsChanged() {
+		addresses := map[string]string{}
+		for hub := range change.After.Hubs() {
+			addresses[hub.Node] = hub.Peer
+		}
+		delete(addresses, p.Node)
+		p.Mesh.SetPeers(p.Region, addresses)
+		siblings := map[string]presence.Link{}
+		for _, link := range p.Mesh.Links(p.Region) {
+			siblings[link.Hub().Node] = link
+		}
+		p.Presence.SetSiblings(siblings)
+	}
+	select {
+	case h.changed <- struct{}{}:
+	default:
+	}
+}
+
+// hubPorts lists the ports of every known hub, which no endpoint may point at.
+func (h *Hub) hubPorts() []string {
+	c := h.config
+	ports := []string{c.API.Listen, c.Raft.Listen, c.Gossip.Listen, c.Metrics.Listen}
+	for hub := range h.store.View().Hubs() {
+		ports = append(ports, hub.API, hub.Raft, hub.Gossip, hub.Metrics)
+	}
+	for _, region := range h.parts.Federation.Names() {
+		for _, hub := range h.parts.Federation.Summary(region).Hubs {
+			ports = append(ports, hub.API, hub.Gossip)
+		}
+	}
+	return ports
+}
+
+func (h *Hub) startGossip() (err error) {
+	c, p := h.config, &h.parts
+	p.Gossip, err = gossip.Start(gossip.Config{
+		Node: c.Node, Region: c.Region, Federation: p.Keys.Federation(),
+		Listen: c.Gossip.Listen, Advertise: c.Gossip.Advertise, Key: p.Keys.GossipKey(), Seeds: c.Seeds,
+		Signer: p.Keys, Dir: h.dataPath("gossip"), OnChange: p.Federation.Learn, Logger: p.Logger,
+	})
+	if err != nil {
+		return fmt.Errorf("starting gossip: %w", err)
+	}
+	h.closing("gossip", p.Gossip.Close)
+	return nil
+}
