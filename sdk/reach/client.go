@@ -70,7 +70,7 @@ func Connect(ctx context.Context, options Options) (*Client, error) {
 		return nil, err
 	}
 	if err := c.link.Ready(ctx); err != nil {
-		c.Close()
+		c.link.Close()
 		return nil, withCause(ctx, err)
 	}
 	return c, nil
@@ -116,5 +116,9 @@ func (c *Client) Shutdown(ctx context.Context) error {
 	return c.link.Shutdown(ctx)
 }
 
-// Close cancels all calls and waits for the handlers to return, so a handler must not call it.
-func (c *Client) Close() { c.link.Close() }
+// Close cancels all calls and waits for the handlers to return, so a handler
+// must not call it. It implements [io.Closer], and never fails.
+func (c *Client) Close() error {
+	c.link.Close()
+	return nil
+}
