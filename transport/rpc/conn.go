@@ -38,6 +38,8 @@ var ErrClosed = errors.New("the connection was closed")
 const (
 	flushTimeout = time.Second
 	idlePoll     = 5 * time.Millisecond
+	// keptFrameBytes is the largest message that an idle reader may hold on to.
+	keptFrameBytes = 64 << 10
 )
 
 // Conn is one JSON-RPC connection. Either end may call the other.
@@ -81,10 +83,14 @@ func (c *Conn) Run() error {
 }
 
 func (c *Conn) read() error {
-	decoder := wire.Decoder{Depth: c.server.Limits.JSONDepth, ExpectsReply: expectsReply}
-	t := new(task)
-	for {
+	newDecoder := func() wire.Decoder { return wire.Decoder{Depth: c.server.Limits.JSONDepth, ExpectsReply: expectsReply} }
+	decoder, t := newDecoder(), new(task)
+	for lastBytes := 0; ; {
+		if lastBytes > keptFrameBytes {
+			decoder, t = newDecoder(), new(task)
+		}
 		frame, err := c.framer.ReadFrame()
+		lastBytes = len(frame)
 		if err != nil {
 			oversized, ok := errors.AsType[*Oversized](err)
 			if !ok {
@@ -109,6 +115,7 @@ func (c *Conn) receiveControl(m *wire.Message) bool {
 	switch {
 	case m.IsResponse:
 		c.receiveResponse(m)
+		return true
 	case m.Fault != nil:
 		return false
 	case m.Method == wire.MethodProgress:
@@ -118,9 +125,11 @@ func (c *Conn) receiveControl(m *wire.Message) bool {
 	case m.Method == wire.MethodDrain:
 		c.outbox.refuseCalls()
 		c.drainOnce.Do(func() { close(c.draining) })
-		c.respond(m.ID, &response{result: emptyResult})
 	default:
 		return false
+	}
+	if m.ID != nil {
+		c.respond(m.ID, &response{result: emptyResult}, false)
 	}
 	return true
 }

@@ -21,7 +21,7 @@ func Exchange(ctx context.Context, service Service, decoder *wire.Decoder, frame
 		if notify == nil || m.ID == nil {
 			return m, nil
 		}
-		return m, wire.ProgressFunc(func(data jsontext.Value) { notify(wire.AppendNotice(nil, m.ID, data)) })
+		return m, wire.ProgressFunc(func(data jsontext.Value) { notify(wire.AppendNotice(nil, m.ID, orNull(data))) })
 	}
 
 	frames, isArray := wire.Split(frame, s.Limits.BatchCalls)
@@ -34,7 +34,7 @@ func Exchange(ctx context.Context, service Service, decoder *wire.Decoder, frame
 		return r.append(b, m.ID)
 	}
 	if refusal := s.checkArray(frames); refusal != nil {
-		return wire.AppendError(b, nullID, refusal)
+		return wire.AppendError(b, null, refusal)
 	}
 	g := s.newGroup()
 	for _, frame := range frames {

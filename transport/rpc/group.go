@@ -20,6 +20,7 @@ type group struct {
 	ids       []jsontext.Value
 	responses []*response
 	bytes     atomic.Int64
+	started   bool // some item was admitted
 }
 
 func (s *server) newGroup() *group { return &group{server: s} }
@@ -31,6 +32,7 @@ func (g *group) start(ctx context.Context, m *wire.Message, progress wire.Progre
 		g.server.answer(ctx, m, progress, r)
 		return
 	}
+	g.started = true
 	g.running.Go(func() {
 		defer g.server.release()
 		g.server.answer(ctx, m, progress, r)

@@ -29,7 +29,7 @@ func (t *task) Report(data jsontext.Value) {
 		return
 	}
 	if b, ok := t.conn.beginAnswer(len(data)); ok {
-		t.conn.outbox.commit(wire.AppendNotice(b, t.message.ID, data))
+		t.conn.outbox.commit(wire.AppendNotice(b, t.message.ID, orNull(data)))
 	}
 }
 
@@ -126,7 +126,7 @@ func (in *inbound) dismissIdle() {
 func (c *Conn) start(t *task) {
 	c.inbound.add(c, t)
 	if !c.server.admit(&t.message) {
-		c.run(t)
+		c.run(t, false)
 		return
 	}
 	select {
@@ -135,25 +135,31 @@ func (c *Conn) start(t *task) {
 		c.inbound.hire()
 		c.running.Go(func() {
 			for next := t; next != nil; next = <-c.inbound.idle {
-				c.run(next)
-				c.server.release()
+				c.run(next, true)
 			}
 		})
 	}
 }
 
-func (c *Conn) run(t *task) {
+func (c *Conn) run(t *task, admitted bool) {
 	var r response
 	c.server.answer(t.ctx, &t.message, t, &r)
-	c.respond(t.message.ID, &r)
+	c.respond(t.message.ID, &r, admitted)
 	c.inbound.remove(t)
 }
 
-func (c *Conn) respond(id jsontext.Value, r *response) {
-	if id == nil {
-		return
+// respond answers unless id is nil. An admitted request keeps its place while
+// the answer waits for room, and frees it before the other end can send another.
+func (c *Conn) respond(id jsontext.Value, r *response, admitted bool) {
+	var b []byte
+	var ok bool
+	if id != nil {
+		b, ok = c.beginAnswer(r.size())
 	}
-	if b, ok := c.beginAnswer(r.size()); ok {
+	if admitted {
+		c.server.release()
+	}
+	if ok {
 		c.outbox.commit(r.append(b, id))
 	}
 }
@@ -171,7 +177,7 @@ func (c *Conn) beginAnswer(size int) ([]byte, bool) {
 // receiveArray starts the requests of a JSON-RPC array, which are answered together.
 func (c *Conn) receiveArray(decoder *wire.Decoder, frames []jsontext.Value) {
 	if refusal := c.server.checkArray(frames); refusal != nil {
-		c.respond(nullID, &response{err: refusal})
+		c.respond(null, &response{err: refusal}, false)
 		return
 	}
 	var tasks []*task
@@ -185,22 +191,28 @@ func (c *Conn) receiveArray(decoder *wire.Decoder, frames []jsontext.Value) {
 		}
 	}
 	finish := func() {
-		if answer := group.appendArray(nil); answer != nil {
-			if b, ok := c.beginAnswer(len(answer)); ok {
-				c.outbox.commit(append(b, answer...))
-			}
+		var b []byte
+		var ok bool
+		answer := group.appendArray(nil)
+		if answer != nil {
+			b, ok = c.beginAnswer(len(answer))
+		}
+		if group.started {
+			c.server.release()
+		}
+		if ok {
+			c.outbox.commit(append(b, answer...))
 		}
 		for _, t := range tasks {
 			c.inbound.remove(t)
 		}
 	}
-	// The wait takes a place of its own, or a client that reads nothing could pile waits up.
-	if !c.server.reserve() {
+	if !group.started {
 		finish()
 		return
 	}
-	c.running.Go(func() {
-		defer c.server.release()
-		finish()
-	})
+	// The wait takes a place of its own, or a client that reads nothing could pile
+	// waits up. It is never refused one, since the reader must not wait for handlers.
+	c.server.inFlight.Add(1)
+	c.running.Go(finish)
 }

@@ -112,7 +112,8 @@ func (o *outbox) beginCall(ctx context.Context, clock *wire.Clock) ([]byte, erro
 }
 
 func (o *outbox) waitForRoom(ctx context.Context, size int) error {
-	if o.backlog > 0 && o.waiting+size > o.backlog {
+	// One answer may always wait, however large: that is no sign of a slow reader.
+	if o.backlog > 0 && size > 0 && o.waiting > 0 && o.waiting+size > o.backlog {
 		return errSlowReader
 	}
 	if o.room == nil {

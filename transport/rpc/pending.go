@@ -16,6 +16,8 @@ const (
 	progressBytes = 16 << 20
 	// progressOverhead is charged per report, so that tiny ones are bounded too.
 	progressOverhead = 256
+	// maxSpare bounds the finished requests that a connection keeps for reuse.
+	maxSpare = 1024
 )
 
 // outbound holds the requests that this end has sent.
@@ -23,6 +25,7 @@ type outbound struct {
 	mu       sync.Mutex
 	pending  map[uint64]*pending
 	sequence uint64
+	spare    []*pending
 }
 
 // pending is one request that awaits its answer. The reader hands over under
@@ -41,14 +44,14 @@ type pending struct {
 	backlog  int
 }
 
-var pendings = sync.Pool{New: func() any {
+func newPending() *pending {
 	p := &pending{wake: make(chan struct{}, 1)}
 	p.alarm = time.AfterFunc(time.Hour, p.signal)
 	p.alarm.Stop()
 	return p
-}}
+}
 
-// signal may come late, from a pooled timer: a woken caller checks for itself.
+// signal may come late, from a reused timer: a woken caller checks for itself.
 func (p *pending) signal() {
 	select {
 	case p.wake <- struct{}{}:
@@ -60,8 +63,13 @@ func (p *pending) signal() {
 func expectsReply(id jsontext.Value) bool { return id[len(id)-1]&1 == 1 }
 
 func (o *outbound) add(method string) *pending {
-	p := pendings.Get().(*pending)
+	var p *pending
 	o.mu.Lock()
+	if last := len(o.spare) - 1; last >= 0 {
+		p, o.spare = o.spare[last], o.spare[:last]
+	} else {
+		p = newPending()
+	}
 	o.sequence += 2
 	p.id, p.method = o.sequence, method
 	if wire.HasReply(method) {
@@ -74,10 +82,12 @@ func (o *outbound) add(method string) *pending {
 
 func (o *outbound) remove(p *pending) {
 	o.mu.Lock()
+	defer o.mu.Unlock()
 	delete(o.pending, p.id)
-	o.mu.Unlock()
 	p.done, p.lost, p.reply, p.err, p.progress, p.backlog = false, false, wire.Reply{}, nil, nil, 0
-	pendings.Put(p)
+	if len(o.spare) < maxSpare {
+		o.spare = append(o.spare, p)
+	}
 }
 
 func (o *outbound) count() int {
@@ -122,7 +132,7 @@ func (c *Conn) receiveResponse(m *wire.Message) {
 func (c *Conn) receiveProgress(params jsontext.Value) {
 	notice := readNotice(params)
 	if notice.Data == nil || wire.CheckDepth(notice.Data, c.server.Limits.JSONDepth) != nil {
-		notice.Data = jsontext.Value("null")
+		notice.Data = null
 	}
 	c.outbound.mu.Lock()
 	defer c.outbound.mu.Unlock()

@@ -10,8 +10,16 @@ import (
 
 var (
 	emptyResult = jsontext.Value("{}")
-	nullID      = jsontext.Value("null")
+	null        = jsontext.Value("null")
 )
+
+// orNull keeps an absent response or progress report from changing a message's meaning.
+func orNull(value jsontext.Value) jsontext.Value {
+	if len(value) == 0 {
+		return null
+	}
+	return value
+}
 
 // Service is what one end offers the other.
 type Service struct {
@@ -93,7 +101,7 @@ func (s *server) answer(ctx context.Context, m *wire.Message, progress wire.Prog
 		m.Call.Progress = progress
 		r.reply, err = handler.Handle(ctx, &m.Call)
 		if !wire.HasReply(method) {
-			r.result = r.reply.Response
+			r.result, r.reply.Response = orNull(r.reply.Response), nil
 		}
 	case m.Fault != nil:
 		err = m.Fault

@@ -2,11 +2,15 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
+
+// scannerDepth is the deepest nesting that jsontext reads.
+const scannerDepth = 10000
 
 // Decoder reads JSON-RPC messages in one pass, leaving payloads as slices of
 // the frame. It is not safe for concurrent use.
@@ -43,23 +47,40 @@ func (d *Decoder) Decode(frame []byte, m *Message) {
 		return
 	}
 	// Duplicate keys and broken UTF-8 leave the structure readable.
-	if d.decode(frame, m, true) == nil {
+	switch {
+	case d.decode(frame, m, true) == nil:
 		m.Fault = refusedJSON(err)
-		return
+		if m.ID != nil {
+			m.ID = answerable(m.ID)
+		}
+	case CheckDepth(frame, scannerDepth) != nil:
+		m.ID, m.Fault = answerable(m.ID), tooDeep(cmp.Or(d.Depth, scannerDepth))
+	default:
+		m.Fault = Refuse(InvalidPayload, "the message is not valid JSON: %s", describe(err)).WithCode(CodeParseError)
+		if !m.IsResponse {
+			m.ID = jsontext.Value("null")
+		}
 	}
-	m.Fault = Refuse(InvalidPayload, "the message is not valid JSON: %s", describe(err)).WithCode(CodeParseError)
-	if !m.IsResponse {
-		m.ID = jsontext.Value("null")
+}
+
+func isID(id jsontext.Value) bool {
+	kind := id.Kind()
+	return (kind == '"' || kind == '0' || kind == 'n') && len(id) <= MaxIDBytes
+}
+
+// answerable returns an id that was read leniently if it is safe to send back, or else null.
+func answerable(id jsontext.Value) jsontext.Value {
+	if isID(id) && id.IsValid() {
+		return id
 	}
+	return jsontext.Value("null")
 }
 
 // DecodeStart reads what it can from the first bytes of a message that was too long.
 func (d *Decoder) DecodeStart(start []byte, limit int, m *Message) {
-	_ = d.decode(start, m, true) // Always cut short.
-	m.Fault = MessageTooLarge(limit)
-	if m.ID == nil {
-		m.ID = jsontext.Value("null")
-	}
+	// The first digits of an id would name another request.
+	_ = d.decode(bytes.TrimRight(start, "0123456789"), m, true) // Always cut short.
+	m.ID, m.Fault = answerable(m.ID), MessageTooLarge(limit)
 }
 
 // DecodeCall reads the params of one invocation. Faults go to call.Refusal.
@@ -70,7 +91,7 @@ func (d *Decoder) DecodeCall(params jsontext.Value, call *Call) {
 func (d *Decoder) decodeParams(params jsontext.Value, method string, call *Call) {
 	d.reset(params, d.Depth == 0)
 	d.readCall(method, call)
-	if err := d.finish(); err != nil {
+	if err := d.finish(); err != nil && len(params) > 0 {
 		call.Refusal = refusedJSON(err)
 	}
 }
@@ -134,7 +155,7 @@ func (d *Decoder) expectsReply(id jsontext.Value) bool {
 }
 
 func (d *Decoder) check(m *Message, versioned bool) *Error {
-	if kind := m.ID.Kind(); m.ID != nil && (kind != '"' && kind != '0' && kind != 'n' || len(m.ID) > MaxIDBytes) {
+	if m.ID != nil && !isID(m.ID) {
 		m.ID = jsontext.Value("null")
 		return invalidRequest("id must be a number or a short string")
 	}
@@ -143,7 +164,7 @@ func (d *Decoder) check(m *Message, versioned bool) *Error {
 		if m.Error == nil && m.Reply.Response == nil {
 			return invalidRequest("a response needs a result or an error")
 		}
-		return CheckDepth(m.Reply.Response, d.Depth)
+		return cmp.Or(CheckDepth(m.Reply.Response, d.Depth), CheckDepth(m.Error, d.Depth))
 	case m.Method == "" || !versioned || m.IsResponse:
 		m.IsResponse = false
 		if m.ID == nil {
@@ -210,13 +231,17 @@ func CheckDepth(value jsontext.Value, limit int) *Error {
 		case inString:
 		case c == '{' || c == '[':
 			if depth++; depth > limit {
-				return Refuse(TooLarge, "the JSON nests deeper than %d levels (limits.json_depth); flatten it", limit)
+				return tooDeep(limit)
 			}
 		case c == '}' || c == ']':
 			depth--
 		}
 	}
 	return nil
+}
+
+func tooDeep(limit int) *Error {
+	return Refuse(TooLarge, "the JSON nests deeper than %d levels (limits.json_depth); flatten it", limit)
 }
 
 func invalidRequest(message string) *Error {

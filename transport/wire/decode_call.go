@@ -16,12 +16,11 @@ const (
 // readCall reads the params of a call method. It notes the first fault in
 // call.Refusal and reads on, so that the refusal is audited with the call's names.
 func (d *Decoder) readCall(method string, call *Call) {
-	call.Payload = jsontext.Value("{}")
-	if !d.beginObject() {
+	isObject := d.beginObject()
+	if !isObject {
 		call.refuse("params must be an object with service, operation and payload")
-		return
 	}
-	for d.more() {
+	for isObject && d.more() {
 		name := d.name()
 		if string(name) == "policy_hint" {
 			d.readHints(call)
@@ -38,6 +37,9 @@ func (d *Decoder) readCall(method string, call *Call) {
 			continue
 		}
 		d.readHubMember(call, name, value)
+	}
+	if call.Payload == nil {
+		call.Payload = jsontext.Value("{}")
 	}
 	if call.Refusal == nil {
 		call.Refusal = CheckDepth(call.Payload, d.Depth)

@@ -20,8 +20,7 @@ func AppendCall(b []byte, id uint64, method string, call *Call) []byte {
 
 // AppendParams appends the params that carry call by one of the call methods.
 func AppendParams(b []byte, method string, call *Call) []byte {
-	b = append(b, `{"payload":`...)
-	b = append(b, call.Payload...)
+	b = appendValue(b, `{"payload":`, call.Payload, "{}")
 	b = appendText(b, `,"service":`, call.Service)
 	b = appendText(b, `,"operation":`, call.Operation)
 	b = appendText(b, `,"capability":`, call.Capability)
@@ -97,7 +96,7 @@ func AppendNotice(b []byte, id, data jsontext.Value) []byte {
 
 // Append appends r as a JSON object, with its response byte for byte.
 func (r *Reply) Append(b []byte) []byte {
-	b = append(append(b, `{"response":`...), r.Response...)
+	b = appendValue(b, `{"response":`, r.Response, "null")
 	b = appendText(b, `,"trace_id":`, r.TraceID)
 	b = appendText(b, `,"request_id":`, r.RequestID)
 	b = appendText(b, `,"service":`, r.Service)
@@ -124,6 +123,13 @@ func beginResponse(b []byte, id jsontext.Value, member string) []byte {
 	return append(append(append(b, `{"jsonrpc":"2.0","id":`...), id...), member...)
 }
 
+func appendValue(b []byte, member string, value jsontext.Value, ifEmpty string) []byte {
+	if b = append(b, member...); len(value) == 0 {
+		return append(b, ifEmpty...)
+	}
+	return append(b, value...)
+}
+
 func appendText(b []byte, member, value string) []byte {
 	if value == "" {
 		return b
@@ -140,7 +146,7 @@ func appendMilliseconds(b []byte, member string, d time.Duration) []byte {
 	if d <= 0 {
 		return b
 	}
-	return strconv.AppendInt(append(b, member...), int64((d+time.Millisecond-1)/time.Millisecond), 10)
+	return strconv.AppendInt(append(b, member...), int64((d-1)/time.Millisecond+1), 10)
 }
 
 func appendJSON(b []byte, value any) []byte {

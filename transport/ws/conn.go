@@ -5,6 +5,7 @@ package ws
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"github.com/agent-reach/reach/transport/rpc"
+	"github.com/agent-reach/reach/transport/wire"
 	"github.com/gobwas/ws"
 	"github.com/gobwas/ws/wsutil"
 )
@@ -28,17 +30,27 @@ const (
 	trustedLength = 256 << 10
 	startBytes    = 4 << 10
 	closeTimeout  = 100 * time.Millisecond
+
+	defaultTimeout = 15 * time.Second
 )
 
 var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, writeBufferBytes) }}
 
-// Options tune one connection.
+// Options tune one connection. Zero values take defaults.
 type Options struct {
 	MessageBytes int
 	// PingInterval is how long the other end may be quiet before it is pinged.
 	PingInterval time.Duration
 	// Timeout is how long it may be silent, or not read, before the connection ends.
 	Timeout time.Duration
+}
+
+func (o Options) withDefaults() Options {
+	o.MessageBytes = cmp.Or(o.MessageBytes, wire.DefaultLimits().MessageBytes)
+	o.Timeout = cmp.Or(o.Timeout, max(defaultTimeout, 3*o.PingInterval))
+	// At least one ping must go unanswered before the connection ends.
+	o.PingInterval = min(cmp.Or(o.PingInterval, o.Timeout/3), o.Timeout/2)
+	return o
 }
 
 // Conn is an open WebSocket connection. It implements [rpc.Framer].
@@ -60,6 +72,7 @@ type Conn struct {
 
 // newConn takes over a connection whose handshake is done. early is what was read past it.
 func newConn(conn net.Conn, early *bufio.Reader, state ws.State, options Options) *Conn {
+	options = options.withDefaults()
 	c := &Conn{
 		socket:  &socket{Conn: conn, timeout: options.Timeout},
 		options: options,

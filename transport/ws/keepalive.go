@@ -3,6 +3,7 @@ package ws
 import (
 	"crypto/rand"
 	"crypto/tls"
+	"errors"
 	mathrand "math/rand/v2"
 	"net"
 	"sync/atomic"
@@ -16,12 +17,19 @@ type socket struct {
 	net.Conn
 	timeout time.Duration
 	heard   atomic.Bool
+	silent  atomic.Bool // closed by the keepalive
 }
+
+// ErrSilent is why a connection ended whose other end answered no ping.
+var ErrSilent = errors.New("the other end stopped answering pings")
 
 func (s *socket) Read(p []byte) (int, error) {
 	n, err := s.Conn.Read(p)
 	if n > 0 {
 		s.heard.Store(true)
+	}
+	if err != nil && s.silent.Load() {
+		err = ErrSilent
 	}
 	return n, err
 }
@@ -70,6 +78,7 @@ func (c *Conn) keepAlive() {
 			if c.socket.heard.Swap(false) {
 				c.silence.Store(0)
 			} else if c.silence.Add(int64(c.options.PingInterval)) >= int64(c.options.Timeout) {
+				c.socket.silent.Store(true)
 				c.socket.abort()
 				return
 			} else {
