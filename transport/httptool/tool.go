@@ -90,21 +90,30 @@ func (t *Tool) Handle(ctx context.Context, call *wire.Call) (wire.Reply, error) 
 // own, so that a busy endpoint is not taken for a dead one.
 func (t *Tool) Check(ctx context.Context) error {
 	heartbeat := t.config.Endpoint.Heartbeat
-	ctx, cancel := context.WithTimeout(ctx, heartbeat.Timeout.Or(defaultCheckTimeout))
+	timeout := heartbeat.Timeout.Or(defaultCheckTimeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	err := t.check(ctx, heartbeat.Path)
+	if errors.Is(err, wire.Timeout) {
+		return wire.Refuse(wire.Timeout, "the endpoint did not answer its health check within %s (heartbeat.timeout)", timeout)
+	}
+	return err
+}
+
+func (t *Tool) check(ctx context.Context, path string) error {
 	conn, err := t.pool.Dial(ctx)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	if heartbeat.Path == "" {
+	if path == "" {
 		return nil
 	}
 	defer context.AfterFunc(ctx, conn.Abort)()
 
 	x := t.exchanges.Get().(*exchange)
 	defer x.release()
-	x.prepareCheck(heartbeat.Path)
+	x.prepareCheck(path)
 	if refusal := x.authorize(ctx); refusal != nil {
 		return refusal
 	}
