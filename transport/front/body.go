@@ -23,7 +23,7 @@ func (x *exchange) readBody() ([]byte, *wire.Error) {
 	limit, length := x.config.Limits.MessageBytes, x.request.ContentLength
 	switch {
 	case length > int64(limit):
-		return nil, x.abandonBody(wire.MessageTooLarge(limit))
+		return nil, wire.MessageTooLarge(limit)
 	case length >= 0 && length <= trustedLength:
 		body = make([]byte, length)
 		var n int
@@ -34,22 +34,15 @@ func (x *exchange) readBody() ([]byte, *wire.Error) {
 	}
 	switch {
 	case len(body) > limit:
-		return body, x.abandonBody(wire.MessageTooLarge(limit))
+		return body, wire.MessageTooLarge(limit)
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		return body, x.abandonBody(wire.Refuse(wire.Timeout, "the request's body did not arrive within %s", x.config.TransferTimeout))
+		return body, wire.Refuse(wire.Timeout, "the request's body did not arrive within %s", x.config.TransferTimeout)
 	case err != nil:
-		return body, x.abandonBody(wire.Refuse(wire.InvalidPayload, "the request's body broke off: %v", err))
+		return body, wire.Refuse(wire.InvalidPayload, "the request's body broke off: %v", err)
 	}
+	x.bodyUnread = false
 	_ = x.control.SetReadDeadline(time.Time{})
 	return withoutBOM(body), nil
-}
-
-// abandonBody keeps net/http from reading the rest of the body before it answers.
-func (x *exchange) abandonBody(refusal *wire.Error) *wire.Error {
-	if x.request.ProtoMajor == 1 {
-		x.writer.Header().Set("Connection", "close")
-	}
-	return refusal
 }
 
 func withoutBOM(body []byte) []byte {

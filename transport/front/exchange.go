@@ -31,11 +31,12 @@ type exchange struct {
 	envelope envelopeReader
 	buffer   []byte
 
-	writer  http.ResponseWriter
-	control http.ResponseController
-	request *http.Request
-	session Session
-	via     string
+	writer     http.ResponseWriter
+	control    http.ResponseController
+	request    *http.Request
+	session    Session
+	via        string
+	bodyUnread bool
 }
 
 func newExchange(config *Config) *exchange {
@@ -47,7 +48,7 @@ func newExchange(config *Config) *exchange {
 
 func (x *exchange) begin(w http.ResponseWriter, r *http.Request) {
 	x.writer, x.control, x.request = w, *http.NewResponseController(w), r
-	if r.ContentLength != 0 {
+	if x.bodyUnread = r.ContentLength != 0; x.bodyUnread {
 		// This also bounds the wait of net/http for a body that a refusal left unread.
 		_ = x.control.SetReadDeadline(x.transferDeadline())
 	}
@@ -104,6 +105,9 @@ func unescape(id string) string {
 func (x *exchange) send(status int) {
 	header := x.writer.Header()
 	header["Content-Type"] = x.jsonType
+	if x.bodyUnread && x.request.ProtoMajor == 1 {
+		header.Set("Connection", "close") // Or net/http would wait for the body before it answers.
+	}
 	if len(x.buffer) >= chunkingBytes {
 		header.Set("Content-Length", strconv.Itoa(len(x.buffer)))
 	}

@@ -42,7 +42,7 @@ func start(t testing.TB, handle wire.HandlerFunc, adjust ...func(*front.Config))
 	h.front = front.New(config)
 	h.Server = httptest.NewServer(h.front)
 	t.Cleanup(func() {
-		h.Server.Close()
+		h.Close()
 		h.front.Close()
 		if open := h.sessions.Load(); open != 0 {
 			t.Errorf("%d sessions were not closed", open)

@@ -68,8 +68,8 @@ func TestAnswers(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := expect(t, serve(t, raw(c.answer)).tool(t), newCall("{}"), c.want)
-			if e != nil && (len(e.Message) > 512 || e.Reason == wire.Overloaded && e.RetryAfterMS != 2000) {
-				t.Errorf("got %+v", *e)
+			if len(e.Message) > 512 || e.Reason == wire.Overloaded && e.RetryAfterMS != 2000 {
+				t.Errorf("got %+v", e)
 			}
 		})
 	}
@@ -129,8 +129,8 @@ func TestRedirects(t *testing.T) {
 				w.WriteHeader(c.status)
 			})
 			e := expect(t, m.tool(t, bind(wire.HTTPBinding{Method: c.method, Path: "/op"})), newCall("{}"), c.want)
-			if e != nil && !strings.Contains(e.Message, c.location) {
-				t.Errorf("%v does not name the Location", e)
+			if e.Reason != "" && !strings.Contains(e.Message, c.location) {
+				t.Errorf("%v does not name the Location", e.Message)
 			}
 		})
 	}

@@ -44,7 +44,7 @@ func TestBindings(t *testing.T) {
 	} {
 		before := m.requests.Load()
 		tool := m.tool(t, bind(c.binding), func(c *httptool.Config) { c.Endpoint.Transport.BaseURL += "/api/" })
-		if expect(t, tool, newCall(c.payload), c.want) != nil && m.requests.Load() != before {
+		if expect(t, tool, newCall(c.payload), c.want).Reason != "" && m.requests.Load() != before {
 			t.Errorf("%s was sent", c.payload)
 		}
 	}

@@ -82,14 +82,16 @@ func outcome(reply wire.Reply, err error) string {
 	return fmt.Sprintf("%s/%s/%d", e.Reason, e.Executed, e.Status)
 }
 
-func expect(t *testing.T, tool *httptool.Tool, call *wire.Call, want string) *wire.Error {
+func expect(t *testing.T, tool *httptool.Tool, call *wire.Call, want string) (failure wire.Error) {
 	t.Helper()
 	reply, err := tool.Handle(t.Context(), call)
 	if got := outcome(reply, err); got != want {
 		t.Fatalf("got %.200s (%v), want %.200s", got, err, want)
 	}
-	e, _ := errors.AsType[*wire.Error](err)
-	return e
+	if err != nil {
+		failure = *wire.Classify(err)
+	}
+	return failure
 }
 
 func echo(w http.ResponseWriter, r *http.Request) {
@@ -202,7 +204,7 @@ func TestCredentialsReachOnlyTheEndpoint(t *testing.T) {
 		c.Authorize = func(_ context.Context, set func(name, value string)) error { set("X-Key", "secret-3\n"); return nil }
 	}), newCall("1"), "agent_error/yes/401")
 	if string(e.Agent) != `"[redacted] [redacted] [redacted]"` || strings.Contains(e.Message, "secret") {
-		t.Errorf("got %v with %s", e, e.Agent)
+		t.Errorf("got %v with %s", e.Message, e.Agent)
 	}
 	_, err := httptool.New(httptool.Config{Endpoint: wire.Endpoint{Transport: &wire.Transport{BaseURL: "http://me:secret@host:port"}}})
 	if err == nil || strings.Contains(err.Error(), "secret") {
