@@ -56,8 +56,8 @@ func TestRestartedHubResetsItsOldConnections(t *testing.T) {
 }
 
 // startCuttablePair links its hubs through a relay that drops every packet while cut is set.
-func startCuttablePair(t *testing.T) (p pair, cut *atomic.Bool) {
-	p, cut = startHubs(t), new(atomic.Bool)
+func startCuttablePair(t *testing.T) (pair, *atomic.Bool) {
+	p, cut := startHubs(t), new(atomic.Bool)
 	relay, err := net.ListenPacket("udp", anyPort)
 	must(t, err)
 	var relaying sync.WaitGroup
