@@ -13,6 +13,11 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
+func (s *Server) addAuthMethods() {
+	s.methods[wire.MethodIssue] = action(issue, issueName).needs(registry.RoleAdmin)
+	s.methods[wire.MethodRenew] = answer(renew).onAuthPath()
+}
+
 func issueName(request wire.IssueRequest) string { return request.Name }
 
 func issue(ctx context.Context, s *session, request wire.IssueRequest) (wire.Issued, error) {

@@ -22,6 +22,11 @@ const (
 	askTimeout = 3 * time.Second
 )
 
+func (s *Server) addBrowseMethods() {
+	s.methods[wire.MethodList], s.peerMethods[peerList] = answer(list), answerRegion(listHere)
+	s.methods[wire.MethodGet], s.peerMethods[peerGet] = answer(get), answerRegion(getHere)
+}
+
 // asked is a client's question as one hub puts it to another region.
 type asked[Q any] struct {
 	Viewer catalog.Viewer `json:"viewer"`

@@ -8,27 +8,17 @@ import (
 	"time"
 
 	"github.com/agent-reach/reach/internal/audit"
-	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-// clientMethods is all that a client may ask besides calls.
-func clientMethods() map[string]method {
-	return map[string]method{
-		wire.MethodHello: answer(hello),
-
-		wire.MethodRegister:   action(register, definitionName),
-		wire.MethodDefine:     action(define, definitionName),
-		wire.MethodDeregister: action(deregister, deregistrationName),
-		wire.MethodList:       answer(list),
-		wire.MethodGet:        answer(get),
-
-		wire.MethodIssue: action(issue, issueName).needs(registry.RoleAdmin),
-		wire.MethodRenew: answer(renew).onAuthPath(),
-
-		wire.MethodClusterStatus:    answer(clusterStatus),
-		wire.MethodFederationStatus: answer(federationStatus),
-	}
+// addMethods fills the tables of all that clients and other hubs may ask besides calls.
+func (s *Server) addMethods() {
+	s.methods[wire.MethodHello] = answer(hello)
+	s.addRegisterMethods()
+	s.addBrowseMethods()
+	s.addAuthMethods()
+	s.addStatusMethods()
+	s.addRoutingMethods()
 }
 
 // method is one entry of the table.

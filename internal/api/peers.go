@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"time"
 
 	"github.com/agent-reach/reach/federation"
 	"github.com/agent-reach/reach/internal/presence"
@@ -15,15 +14,9 @@ import (
 // viaPeer is the way in of a call that another region forwarded.
 const viaPeer = "peer"
 
-// peerMethods is all that another hub may ask besides calls.
-func peerMethods() map[string]peerMethod {
-	return map[string]peerMethod{
-		presence.Method:           sibling(receivePresence),
-		peerStatus:                sibling(hubStatus),
-		federation.MethodDescribe: anyHub(describe),
-		peerList:                  answerRegion(listHere),
-		peerGet:                   answerRegion(getHere),
-	}
+func (s *Server) addRoutingMethods() {
+	s.peerMethods[presence.Method] = sibling(receivePresence)
+	s.peerMethods[federation.MethodDescribe] = anyHub(describe)
 }
 
 type peerMethod func(ctx context.Context, s *Server, from peer.Hub, request *wire.Request) (any, error)
@@ -99,25 +92,6 @@ func (s *Server) forwarded(ctx context.Context, from peer.Hub, call *wire.Call) 
 	}
 	call.Via = viaPeer
 	return s.Router.Forwarded(ctx, call)
-}
-
-// checkVouched accepts a peer's word for its own region's identities only. For
-// any other, the peer must show that identity's token.
-func (s *Server) checkVouched(from peer.Hub, caller *wire.Caller) *wire.Error {
-	if caller == nil {
-		return wire.Refuse(wire.Unauthenticated, "hub %s named no caller", from)
-	}
-	if caller.Region == from.Region {
-		return nil
-	}
-	proof, err := s.Keys.VerifyToken(caller.Token, time.Now())
-	if err != nil {
-		return wire.Refuse(wire.Unauthenticated, "hub %s cannot vouch for %s: %v", from, caller, err)
-	}
-	if proof.Name != caller.Name || proof.Region != caller.Region || proof.Generation != caller.Generation {
-		return wire.Refuse(wire.Unauthenticated, "hub %s showed another identity's token for %s", from, caller)
-	}
-	return nil
 }
 
 func receivePresence(_ context.Context, s *Server, from peer.Hub, update presence.Update) (none, error) {

@@ -9,6 +9,12 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
+func (s *Server) addRegisterMethods() {
+	s.methods[wire.MethodRegister] = action(register, definitionName)
+	s.methods[wire.MethodDefine] = action(define, definitionName)
+	s.methods[wire.MethodDeregister] = action(deregister, deregistrationName)
+}
+
 func definitionName(d wire.Definition) string { return strings.TrimSpace(d.Service + " " + d.Version) }
 
 func deregistrationName(d wire.Deregistration) string {

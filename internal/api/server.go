@@ -61,7 +61,8 @@ type Server struct {
 
 // New returns a server.
 func New(parts Parts) *Server {
-	s := &Server{Parts: parts, methods: clientMethods(), peerMethods: peerMethods(), connections: map[*session]struct{}{}}
+	s := &Server{Parts: parts, methods: map[string]method{}, peerMethods: map[string]peerMethod{}, connections: map[*session]struct{}{}}
+	s.addMethods()
 	s.draining, s.drain = context.WithCancel(context.Background())
 	return s
 }

@@ -14,6 +14,11 @@ const (
 	statusTimeout = time.Second
 )
 
+func (s *Server) addStatusMethods() {
+	s.methods[wire.MethodClusterStatus], s.peerMethods[peerStatus] = answer(clusterStatus), sibling(hubStatus)
+	s.methods[wire.MethodFederationStatus] = answer(federationStatus)
+}
+
 func hubStatus(_ context.Context, s *Server, _ peer.Hub, _ none) (wire.HubStatus, error) {
 	raft, view := s.Cluster.Status(), s.View()
 	return wire.HubStatus{

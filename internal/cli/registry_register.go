@@ -80,12 +80,9 @@ func readDefinitions(cmd *cobra.Command, paths []string) ([]definitionInFile, er
 func register(s *session, definitions []definitionInFile) ([]wire.Registration, error) {
 	var done []wire.Registration
 	for _, d := range definitions {
-		registration, err := ask[wire.Registration](s, wire.MethodRegister, d.Definition)
+		registration, err := ask[wire.Registration](s, wire.MethodDefine, d.Definition)
 		if err != nil {
 			return done, d.document.Errorf(wire.Classify(err).Pointer, "%w", err)
-		}
-		if d.Transport == nil {
-			registration.Instance = "" // it was this connection, which is about to close
 		}
 		done = append(done, registration)
 	}

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/http/pprof"
 	"sync"
 	"time"
 
@@ -50,12 +51,18 @@ func (h *Hub) startMetrics() error {
 		return err
 	}
 	h.addGauges()
-	h.serve(listener, h.metrics.Handler(func() error {
+	mux := http.NewServeMux()
+	if h.config.Profiling {
+		mux.HandleFunc("/debug/pprof/", pprof.Index)
+		mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
+	}
+	mux.Handle("/", h.metrics.Handler(func() error {
 		if refusal := h.api.Ready(); refusal != nil {
 			return errors.New(refusal.Message)
 		}
 		return nil
 	}))
+	h.serve(listener, mux)
 	return nil
 }
 

@@ -49,6 +49,9 @@ type Config struct {
 	// ElectionTimeout is how long the leader may be silent before it is replaced.
 	ElectionTimeout time.Duration `json:"election_timeout"`
 
+	// Profiling serves Go's profiles under /debug/pprof on the metrics port.
+	Profiling bool `json:"profiling"`
+
 	Limits wire.Limits `json:"limits"`
 	Audit  Audit       `json:"audit"`
 }

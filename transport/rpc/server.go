@@ -89,7 +89,8 @@ func (s *server) admit(m *wire.Message) bool {
 
 func (s *server) answer(ctx context.Context, m *wire.Message, progress wire.Progress, r *response) {
 	method := m.Method
-	if method == wire.MethodBatch {
+	// A message too broken to name its method may have been a call, and is audited as one.
+	if method == wire.MethodBatch || method == "" {
 		method = wire.MethodInvoke
 	}
 	var err error
