@@ -21,7 +21,7 @@ func (l *Link) Handle(ctx context.Context, call *wire.Call) (reply wire.Reply, e
 	if call.Refusal != nil {
 		return reply, call.Refusal
 	}
-	err = l.send(ctx, cmp.Or(call.Timeout, defaultWait), func(s *session) (err error) {
+	err = l.send(ctx, cmp.Or(max(call.Timeout, 0), defaultWait), func(s *session) (err error) {
 		if refusal := s.checkCall(call); refusal != nil {
 			return refusal
 		}
@@ -57,20 +57,21 @@ func (l *Link) send(ctx context.Context, wait time.Duration, attempt func(*sessi
 			return err
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, wait)
+	// Only the waiting is bounded here: the hub times a call that it has taken.
+	waiting, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	for pauses := backoff(firstResend); ; {
-		s, err := l.await(ctx, nil)
+		s, err := l.await(waiting, nil)
 		if err != nil {
 			return err
 		}
 		if err = attempt(s); !declined(err) {
 			return err
 		}
-		if sleep(ctx, pauses.next(), s.left); ctx.Err() != nil {
+		if sleep(waiting, pauses.next(), s.left); waiting.Err() != nil {
 			last := wire.Classify(err)
 			last.Declined = false // It holds for one hop.
-			return gaveUp(ctx, last)
+			return gaveUp(waiting, last)
 		}
 	}
 }

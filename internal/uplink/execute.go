@@ -46,7 +46,7 @@ func (l *Link) add(p *Provision) error {
 	}
 	l.provisions.Store(current.with(p.service, append(slices.Clone(current[p.service]), p)))
 	if s := l.state.Load().session; s != nil {
-		l.running.Go(func() { p.register(s, func() {}) })
+		l.running.Go(func() { p.register(s) })
 	}
 	return nil
 }

@@ -116,13 +116,11 @@ func (s *session) deregister(ctx context.Context, instance string) error {
 	return err
 }
 
-// register tries until s holds the registration or is left. It calls tried after each attempt.
-func (p *Provision) register(s *session, tried func()) {
-	defer tried()
+// register tries until s holds the registration or is left.
+func (p *Provision) register(s *session) {
 	l := p.link
 	for pauses := backoff(l.firstStep / 4); !p.isWithdrawn() && l.phase.Load() == serving; {
 		err := p.registerOn(s)
-		tried()
 		if err == nil || !s.conn.TakesCalls() || !p.noteFailure(err) {
 			return
 		}

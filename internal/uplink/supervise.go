@@ -22,7 +22,7 @@ func (l *Link) supervise() {
 		// superseded still serve, until a successor has registered in their place.
 		superseded []*session
 		flaps      int
-		pauses     backoff
+		pauses     = backoff(l.firstStep)
 	)
 	for {
 		s := l.search()
@@ -38,10 +38,11 @@ func (l *Link) supervise() {
 		l.publish(&state{failures: unanswered([]string{s.hub})})
 		close(s.left)
 
-		if flaps++; time.Since(began) >= steadyAfter || flaps == 1 {
-			flaps, pauses = 1, backoff(l.firstStep)
+		if flaps++; time.Since(began) >= steadyAfter {
+			flaps, pauses = 0, backoff(l.firstStep)
 		}
-		if flaps > toleratedFlaps && sleep(l.ctx, minPause, nil) {
+		// A hub that drains is waiting for us, so that is no time to back off.
+		if dropped := s.conn.Err() != nil; flaps > toleratedFlaps && sleep(l.ctx, minPause, nil) && dropped {
 			sleep(l.ctx, pauses.next(), l.wanted)
 		}
 	}
@@ -79,7 +80,7 @@ func (l *Link) watch(s *session, predecessors []*session) (retired bool) {
 }
 
 // adopt sends new calls to s and registers everything there. The channel is
-// closed when each registration has been tried once.
+// closed when that is done, or s has been left.
 func (l *Link) adopt(s *session) <-chan struct{} {
 	l.log.Debug("connected", "hub", s.hub, "node", s.hello.Node)
 	l.hubs.learn(s.hello.Hubs)
@@ -89,19 +90,18 @@ func (l *Link) adopt(s *session) <-chan struct{} {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.publish(&state{session: s, failures: unanswered([]string{s.hub})})
-	var untried sync.WaitGroup
+	var registering sync.WaitGroup
 	for _, versions := range *l.provisions.Load() {
 		for _, p := range versions {
-			untried.Add(1)
-			l.running.Go(func() { p.register(s, sync.OnceFunc(untried.Done)) })
+			registering.Go(func() { p.register(s) })
 		}
 	}
-	tried := make(chan struct{})
+	registered := make(chan struct{})
 	l.running.Go(func() {
-		untried.Wait()
-		close(tried)
+		registering.Wait()
+		close(registered)
 	})
-	return tried
+	return registered
 }
 
 func stillOpen(sessions []*session) (open []*session) {
