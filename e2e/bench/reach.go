@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/agent-reach/reach/e2e/testbed"
+	"github.com/agent-reach/reach/sdk/reach"
+	"github.com/agent-reach/reach/transport/wire"
+)
+
+const (
+	region     = "us"
+	callerName = "caller"
+	service    = "echo"
+	operation  = "say"
+)
+
+// deployReach starts a region as production would. All three hubs' CPU time counts.
+func deployReach(ctx context.Context, w workshop) (*deployment, error) {
+	f, err := testbed.Start(ctx, testbed.Options{Regions: []string{region}, HubsPerRegion: 3, Binary: w.binary})
+	if err != nil {
+		return nil, err
+	}
+	d := &deployment{close: f.Close}
+	for _, hub := range f.Hubs() {
+		d.servers = append(d.servers, hub.PID())
+	}
+	address := f.Hubs()[0].API
+	d.caller, d.responder = job{Role: "reach-caller", Address: address}, job{Role: "reach-responder", Address: address}
+	if d.caller.Creds, err = f.Issue(ctx, region, callerName, wire.Grants{}); err == nil {
+		d.responder.Creds, err = f.Issue(ctx, region, service, wire.Grants{})
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return d, nil
+}
+
+func connectReach(ctx context.Context, j job) (*reach.Client, error) {
+	return reach.Connect(ctx, reach.Options{Creds: j.Creds, Hubs: []string{j.Address}})
+}
+
+func dialReach(ctx context.Context, j job) (requester, error) {
+	client, err := connectReach(ctx, j)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, payload []byte) ([]byte, error) {
+		result, err := client.Invoke(ctx, reach.Call{Service: service, Operation: operation, Payload: reach.JSON(payload)}, nil)
+		return result.Response, err
+	}, nil
+}
+
+func respondReach(ctx context.Context, j job) error {
+	client, err := connectReach(ctx, j)
+	if err != nil {
+		return err
+	}
+	_, err = client.Provide(ctx, reach.Definition{Service: service, Version: "1.0.0", ACL: []string{callerName}},
+		reach.RawFunc(operation, func(_ context.Context, payload reach.JSON) (reach.JSON, error) { return payload, nil }))
+	return err
+}
