@@ -79,14 +79,17 @@ func (h *Hub) Stop(ctx context.Context) error {
 }
 
 func (h *Hub) end(how func(runner) error) error {
-	h.mu.Lock()
-	run := h.run
-	h.run = nil
-	h.mu.Unlock()
+	run := h.running()
 	if run == nil {
 		return nil
 	}
-	if err := how(run); err != nil {
+	err := how(run)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.run == run {
+		h.run = nil
+	}
+	if err != nil {
 		return fmt.Errorf("hub %s: %w", h.Node, err)
 	}
 	return nil
