@@ -21,14 +21,34 @@ func (l *Link) Handle(ctx context.Context, call *wire.Call) (reply wire.Reply, e
 	if call.Refusal != nil {
 		return reply, call.Refusal
 	}
-	err = l.send(ctx, cmp.Or(max(call.Timeout, 0), defaultWait), func(s *session) (err error) {
+	attempt := func(s *session) (err error) {
 		if refusal := s.checkCall(call); refusal != nil {
 			return refusal
 		}
 		reply, err = s.conn.Call(ctx, wire.MethodInvoke, call)
 		return err
-	})
+	}
+	if call.Context != "" && l.state.Load().usable() == nil {
+		// The hub that is stopping may be the only one, and it waits for the enclosing call.
+		if s := l.drainingSession(); s != nil {
+			if err = attempt(s); !declined(err) {
+				return reply, err
+			}
+		}
+	}
+	err = l.send(ctx, cmp.Or(max(call.Timeout, 0), defaultWait), attempt)
 	return reply, err
+}
+
+func (l *Link) drainingSession() *session {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for s := range l.sessions {
+		if !s.conn.TakesCalls() && s.conn.Err() == nil {
+			return s
+		}
+	}
+	return nil
 }
 
 // Request sends a request that is not a call, and decodes its result unless result is nil.

@@ -76,12 +76,5 @@ func (e executor) Handle(ctx context.Context, call *wire.Call) (wire.Reply, erro
 	if p == nil || e.link.phase.Load() >= finishing {
 		return wire.Reply{}, wire.Decline("this instance no longer provides %s", call.Service)
 	}
-	reply, err := p.handler.Handle(ctx, call)
-	if err != nil {
-		return wire.Reply{}, err
-	}
-	if refusal := e.session.checkSize(len(reply.Response)); refusal != nil {
-		return wire.Reply{}, wire.Fail(wire.TooLarge, wire.Yes, "the response was not sent: %s", refusal.Message)
-	}
-	return reply, nil
+	return p.handler.Handle(ctx, call)
 }

@@ -33,7 +33,7 @@ func TestProvideReportsRefusalsAndWithdrawIsLasting(t *testing.T) {
 	check(t, call(t.Context(), link, "other"))
 }
 
-func TestOversizedMessagesNeverLeave(t *testing.T) {
+func TestOversizedMessagesAreTooLarge(t *testing.T) {
 	t.Parallel()
 	r := uplinktest.New(t, 1)
 	link := start(t, r.Credentials("a"))
@@ -48,7 +48,7 @@ func TestOversizedMessagesNeverLeave(t *testing.T) {
 		t.Errorf("the hub saw %d calls", n)
 	}
 	_, err = link.Handle(t.Context(), &wire.Call{Service: "big", Payload: text(uplinktest.MessageBytes - 200)})
-	wantError(t, err, wire.AgentError, wire.Yes, "limits.message_bytes")
+	wantError(t, err, wire.TooLarge, wire.Yes, "limits.message_bytes")
 }
 
 func TestShutdownFinishesRunningCallsAndTheirNestedOnes(t *testing.T) {

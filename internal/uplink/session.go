@@ -13,7 +13,7 @@ import (
 const (
 	// drainTimeout bounds the wait for a hub to confirm that it sends no more calls.
 	drainTimeout = 3 * time.Second
-	// envelopeBytes covers the JSON-RPC members around params or a result.
+	// envelopeBytes covers the JSON-RPC members around params.
 	envelopeBytes = 64
 	// paramsBytes covers a call's usual members besides its payload.
 	paramsBytes = 64 << 10
@@ -93,7 +93,7 @@ func (s *session) retire(ctx context.Context) {
 	s.conn.Close()
 }
 
-// checkSize refuses params or a result that the hub would.
+// checkSize refuses params that the hub would.
 func (s *session) checkSize(size int) *wire.Error {
 	if limit := int(s.messageBytes.Load()); size+envelopeBytes > limit {
 		return wire.MessageTooLarge(limit)

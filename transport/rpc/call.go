@@ -22,7 +22,14 @@ func (c *Conn) Call(ctx context.Context, method string, call *wire.Call) (wire.R
 	}
 	p := c.outbound.add(method)
 	defer c.outbound.remove(p)
-	b, err := c.outbox.beginCall(ctx, &clock)
+	var b []byte
+	var err error
+	if method == wire.MethodInvoke && call.Context != "" {
+		// A draining hub lets running calls finish, and so takes the calls nested in them.
+		b, err = c.outbox.begin(ctx, 0)
+	} else {
+		b, err = c.outbox.beginCall(ctx, &clock)
+	}
 	if err != nil {
 		return wire.Reply{}, c.notSent(err)
 	}
