@@ -26,10 +26,12 @@ func TestMistakesAreExplainedWithoutAHub(t *testing.T) {
 		want        string
 	}{
 		{"regstry", "", exitUsage, "did you mean registry"},
-		{"registry lisst", "", exitUsage, "did you mean list"},
+		{"registry lisst --creds c", "", exitUsage, "did you mean list"},
 		{"call", "", exitUsage, "SERVICE OPERATION"},
 		{"call a b --timeout 5", "", exitUsage, "its unit"},
 		{"auth issue a", "", exitUsage, `"out"`},
+		{"auth issue a --out=", "", exitUsage, "--out is empty"},
+		{"call a b --creds=", "", exitUsage, "--creds is empty"},
 		{"init --dir d", "", exitUsage, "region"},
 		{"call a b {kg:2}", "", exitFailure, "single quotes"},
 		{"call a b -", `{"a":1,"a":2}`, exitFailure, "duplicate"},
@@ -38,7 +40,7 @@ func TestMistakesAreExplainedWithoutAHub(t *testing.T) {
 		{"call a b --retry -1", "", exitFailure, "negative"},
 		{"call a b", "", exitFailure, "reach dev"},
 		{"cluster status --creds absent", "", exitFailure, filepath.Join("absent", "token")},
-		{"registry register -f -", "service: a\ncapabilites: []\n", exitFailure, "standard input:2"},
+		{"registry register -f -", "service: a\noperations: []\n", exitFailure, "standard input:2"},
 		{"registry register -f -", "# nothing\n", exitFailure, "no definition"},
 		{"hub --config absent.yaml", "", exitFailure, "reach init"},
 	} {
@@ -56,6 +58,12 @@ func TestInitNeverOverwrites(t *testing.T) {
 	}
 	if status, stdout, _ := run(t, "", append(args, "--json")...); status != exitFailure || !strings.Contains(stdout, `"error"`) || !strings.Contains(stdout, "--add") {
 		t.Errorf("status %d:\n%s", status, stdout)
+	}
+}
+
+func TestJSONFlagMayComeFirst(t *testing.T) {
+	if status, stdout, stderr := run(t, "", "--json", "version"); status != 0 || !strings.Contains(stdout, `"platform"`) {
+		t.Errorf("status %d:\n%s%s", status, stdout, stderr)
 	}
 }
 

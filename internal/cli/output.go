@@ -75,19 +75,10 @@ func facts(e *wire.Error) string {
 	return strings.Join(known, ", ")
 }
 
-// nextStep adds what a hub's own message cannot know: which command helps.
+// nextStep warns against a blind repeat. Other errors name their own next step.
 func nextStep(err error) string {
-	failure, ok := errors.AsType[*wire.Error](err)
-	switch {
-	case !ok:
-		return ""
-	case failure.Reason == wire.ServiceNotFound:
-		return "`reach registry list` shows what this identity can call."
-	case failure.Reason == wire.NoQuorum:
-		return "`reach cluster status` shows which hubs are down."
-	case failure.Executed == wire.Unknown:
+	if failure, ok := errors.AsType[*wire.Error](err); ok && failure.Executed == wire.Unknown {
 		return "It may have taken effect: check before you repeat it."
-	default:
-		return ""
 	}
+	return ""
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 const (
@@ -31,7 +32,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(), refuseEmptyPaths(cmd))
 		understood = err == nil
 		return err
 	}
@@ -85,6 +86,11 @@ func group(name, summary string, commands ...*cobra.Command) *cobra.Command {
 			return fmt.Errorf("unknown command %q", args[0])
 		},
 	}
+	// A mistyped command is the fault to report, not the flags that follow it.
+	cmd.Flags().SetInterspersed(false)
+	// Known here, --json may stand before the command that takes it.
+	addJSONFlag(cmd)
+	cmd.Flag("json").Hidden = true
 	cmd.AddCommand(commands...)
 	return cmd
 }
@@ -101,4 +107,15 @@ func arguments(least, most int) cobra.PositionalArgs {
 
 func require(cmd *cobra.Command, flag string) {
 	_ = cmd.MarkFlagRequired(flag) // fails only if there is no such flag
+}
+
+// refuseEmptyPaths catches --out "$UNSET", which would mean the working
+// directory, and --creds "$UNSET", which would mean some other identity.
+func refuseEmptyPaths(cmd *cobra.Command) (err error) {
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if kind, _ := pflag.UnquoteUsage(flag); (kind == "folder" || kind == "file") && flag.Value.String() == "" {
+			err = fmt.Errorf("--%s is empty; give it a %s", flag.Name, kind)
+		}
+	})
+	return err
 }
