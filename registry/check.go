@@ -3,7 +3,6 @@ package registry
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"strings"
 	"unicode"
 
@@ -63,29 +62,6 @@ func checkCapabilities(capabilities []wire.Capability) error {
 		if err := checkName(capability.SharedID, "*"); err != nil && capability.SharedID != "" {
 			return Invalid(at("capability"), "%v", err)
 		}
-	}
-	return nil
-}
-
-func checkEndpoint(e *wire.Endpoint) error {
-	t := e.Transport
-	if t == nil {
-		return nil
-	}
-	base, err := url.Parse(t.BaseURL)
-	if err != nil || base.Hostname() == "" {
-		return Invalid("/transport/base_url", "give a URL with its scheme and host, such as https://tool.internal")
-	}
-	if t.Type == "" {
-		t.Type = base.Scheme
-	}
-	switch {
-	case t.Type != "http" && t.Type != "https":
-		return Invalid("/transport/type", "%q is not a transport; use http or https, or leave transport out to serve over this connection", t.Type)
-	case base.Scheme != "https" && base.Scheme != t.Type:
-		return Invalid("/transport/base_url", "the scheme is %s but the type is %s; make them agree", base.Scheme, t.Type)
-	case base.User != nil:
-		return Invalid("/transport/base_url", "a URL must not hold credentials, since definitions are shown to others; use auth")
 	}
 	return nil
 }

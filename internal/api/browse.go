@@ -34,7 +34,7 @@ type asked[Q any] struct {
 }
 
 func (s *session) viewer() catalog.Viewer {
-	return catalog.Viewer{Caller: s.caller, Admin: s.hasRole(registry.RoleAdmin)}
+	return catalog.Viewer{Caller: s.caller.Load(), Admin: s.hasRole(registry.RoleAdmin)}
 }
 
 // askRegion puts the session's question to another region.

@@ -35,17 +35,20 @@ func (s *Server) Admit(r *http.Request) (front.Session, error) {
 	if err != nil {
 		return nil, s.refuse(r, err)
 	}
-	session := &session{
-		Server: s, proof: proof, onlyAuth: forAuth,
-		caller: &wire.Caller{Name: proof.Name, Region: proof.Region, Generation: proof.Generation},
-	}
-	if proof.Region != s.Region {
-		session.caller.Token = proof.Token
-	}
+	session := &session{Server: s, proof: proof, onlyAuth: forAuth}
+	session.caller.Store(s.callerOf(proof))
 	if header := r.Header.Get(wire.HeaderClient); header != "" {
 		session.client = parseClient(header)
 	}
 	return session, nil
+}
+
+func (s *Server) callerOf(proof identity.Session) *wire.Caller {
+	caller := &wire.Caller{Name: proof.Name, Region: proof.Region, Generation: proof.Generation}
+	if proof.Region != s.Region {
+		caller.Token = proof.Token
+	}
+	return caller
 }
 
 func (s *Server) refuse(r *http.Request, cause error) *wire.Error {

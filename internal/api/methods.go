@@ -17,6 +17,13 @@ func (s *Server) addMethods() {
 	s.addRegisterMethods()
 	s.addBrowseMethods()
 	s.addAuthMethods()
+	s.addRenewMethods()
+	s.addRulesMethods()
+	s.addQuotaMethods()
+	s.addStepUpMethods()
+	s.addTrustMethods()
+	s.addSecretsMethods()
+	s.addAuditMethods()
 	s.addStatusMethods()
 	s.addRoutingMethods()
 }
@@ -52,6 +59,23 @@ func action[P, R any](f func(context.Context, *session, P) (R, error), target fu
 	}}
 }
 
+// stream makes a method that reports progress until it is cancelled or the hub drains.
+func stream[P any](f func(context.Context, *session, P, wire.Progress) error) method {
+	return method{run: func(ctx context.Context, s *session, request *wire.Request, _ *audit.Record) (any, error) {
+		var params P
+		if err := request.Decode(&params); err != nil {
+			return nil, err
+		}
+		if request.Progress == nil {
+			return nil, wire.Refuse(wire.InvalidPayload, "%s answers with progress; use /ws, or accept text/event-stream", request.Method)
+		}
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(s.draining, cancel)()
+		return nil, f(ctx, s, params, request.Progress)
+	}}
+}
+
 func (m method) needs(roles ...string) method {
 	m.roles = roles
 	return m
@@ -73,7 +97,7 @@ func (s *session) Serve(ctx context.Context, request *wire.Request) (result any,
 		result, err = m.run(ctx, s, request, &record)
 	} else {
 		err = wire.Refuse(wire.PermissionDenied, "%s needs the role %s in region %s, which %s lacks; use that region's admin credentials",
-			record.Action, strings.Join(m.roles, " or "), s.Region, s.caller)
+			record.Action, strings.Join(m.roles, " or "), s.Region, s.caller.Load())
 	}
 	if err != nil {
 		failure := wire.Classify(err)
@@ -89,7 +113,7 @@ func (s *session) Serve(ctx context.Context, request *wire.Request) (result any,
 }
 
 // name is what this region calls the session's identity.
-func (s *session) name() string { return s.caller.NameIn(s.Region) }
+func (s *session) name() string { return s.caller.Load().NameIn(s.Region) }
 
 func (s *session) hasRole(role string) bool { return s.View().Identity(s.name()).HasRole(role) }
 

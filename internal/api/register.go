@@ -22,7 +22,7 @@ func deregistrationName(d wire.Deregistration) string {
 }
 
 func define(ctx context.Context, s *session, definition wire.Definition) (wire.Registration, error) {
-	return s.Catalog.Register(ctx, s.caller, &definition, false)
+	return s.Catalog.Register(ctx, s.caller.Load(), &definition, false)
 }
 
 func register(ctx context.Context, s *session, definition wire.Definition) (wire.Registration, error) {
@@ -33,7 +33,7 @@ func register(ctx context.Context, s *session, definition wire.Definition) (wire
 		return wire.Registration{}, wire.Refuse(wire.InvalidPayload,
 			"a definition with no transport is served over the connection that registers it; register on /ws, or give a transport")
 	}
-	registration, err := s.Catalog.Register(ctx, s.caller, &definition, true)
+	registration, err := s.Catalog.Register(ctx, s.caller.Load(), &definition, true)
 	// Another replica may have replaced the definition. Without quorum, an agent that comes back serves that one.
 	if errors.Is(err, wire.NoQuorum) && s.client.fence > 1 && s.View().Service(definition.Service).Version(definition.Version) != nil {
 		err = nil
@@ -52,5 +52,5 @@ func deregister(ctx context.Context, s *session, what wire.Deregistration) (none
 	if s.withdraw(ctx, what) {
 		return none{}, nil
 	}
-	return none{}, s.Catalog.Deregister(ctx, s.caller, what)
+	return none{}, s.Catalog.Deregister(ctx, s.caller.Load(), what)
 }

@@ -43,6 +43,12 @@ type Parts struct {
 	Federation   *federation.Federation
 	Audit        *audit.Log
 	Logger       *slog.Logger
+
+	RulesParts
+	QuotaParts
+	StepUpParts
+	TrustParts
+	SecretsParts
 }
 
 // Server answers clients and other hubs. It starts closed: see [Server.Open].

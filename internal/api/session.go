@@ -23,8 +23,9 @@ const maxInstances = 4096
 // session is one authenticated WebSocket or HTTP request.
 type session struct {
 	*Server
-	proof    identity.Session
-	caller   *wire.Caller
+	proof identity.Session
+	// caller is replaced when a visitor renews its token.
+	caller   atomic.Pointer[wire.Caller]
 	client   client
 	onlyAuth bool
 
@@ -40,7 +41,7 @@ type session struct {
 
 // Handle routes a call as this session's identity.
 func (s *session) Handle(ctx context.Context, call *wire.Call) (wire.Reply, error) {
-	call.Caller = s.caller
+	call.Caller = s.caller.Load()
 	switch {
 	case s.onlyAuth:
 		call.Refusal = wire.Refuse(wire.Unauthenticated, "%s serves only renewal; send calls to /rpc", authPath)
@@ -84,7 +85,7 @@ func (s *session) Close() {
 // provide makes this connection an instance of a service, and returns its id.
 func (s *session) provide(ctx context.Context, service, version string) (string, error) {
 	// The caller is part of the id, so that no client can displace another's instance.
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%q%q", s.caller, s.client.id, service, version))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%q%q", s.caller.Load(), s.client.id, service, version))
 	entry := presence.Entry{ID: hex.EncodeToString(sum[:8]), Service: service, Version: version, Fence: s.client.fence}
 	s.providing.Lock()
 	_, held := s.instances[entry.ID]

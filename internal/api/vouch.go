@@ -25,3 +25,11 @@ func (s *Server) checkVouched(from peer.Hub, caller *wire.Caller) *wire.Error {
 	}
 	return nil
 }
+
+// checkRevoked refuses credentials of a generation that has been revoked.
+func (s *Server) checkRevoked(caller *wire.Caller) *wire.Error {
+	if known := s.View().Identity(caller.NameIn(s.Region)); known != nil && caller.Generation < known.Generation {
+		return wire.Refuse(wire.Unauthenticated, "the credentials of %s have been revoked; ask an admin of region %s for new ones", caller, caller.Region)
+	}
+	return nil
+}

@@ -9,7 +9,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/agent-reach/reach/cluster"
 	"github.com/agent-reach/reach/internal/api"
+	"github.com/agent-reach/reach/internal/catalog"
 	"github.com/agent-reach/reach/internal/hubconfig"
 	"github.com/agent-reach/reach/internal/telemetry"
 	"github.com/agent-reach/reach/registry"
@@ -26,6 +28,10 @@ type Hub struct {
 	clients *http.Server
 
 	instances balance.Directory
+	// machines share the region's log. They are all added before the cluster starts.
+	machines map[string]cluster.StateMachine
+	// duties run from the time that the hub has caught up with its region until it stops.
+	duties []func(ctx context.Context)
 	// wired is closed once api is set, or the start has failed.
 	wired chan struct{}
 	ready chan struct{}
@@ -43,13 +49,16 @@ func Start(config *hubconfig.Config, logger *slog.Logger) (*Hub, error) {
 		config: config, store: registry.NewStore(), metrics: telemetry.New(),
 		wired: make(chan struct{}), ready: make(chan struct{}), changed: make(chan struct{}, 1),
 	}
+	h.machines = map[string]cluster.StateMachine{catalog.Machine: h.store}
 	h.parts = api.Parts{
 		Region: config.Region, Node: config.Node, Limits: config.Limits, View: h.store.View, Logger: logger.With("node", config.Node),
 	}
 	wired := sync.OnceFunc(func() { close(h.wired) })
 	defer wired()
 	for _, step := range []func() error{
-		h.openKeys, h.lockData, h.openAudit, h.startMesh, h.startRouting, h.startGossip, h.startCluster, h.startAPI, h.startMetrics,
+		h.openKeys, h.lockData, h.openAudit, h.startMesh,
+		h.startTrust, h.startIdentities, h.startSecrets, h.startRules, h.startQuota, h.startStepUp,
+		h.startRouting, h.startEndpoints, h.startGossip, h.startCluster, h.startAPI, h.startMetrics,
 	} {
 		if err := step(); err != nil {
 			wired()

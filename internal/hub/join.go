@@ -20,7 +20,7 @@ const (
 	warmPoll = 10 * time.Millisecond
 )
 
-// join brings a started hub into service, and then keeps its region's summary current.
+// join brings a started hub into service, and then runs its duties.
 func (h *Hub) join(ctx context.Context) {
 	p := &h.parts
 	select {
@@ -33,9 +33,12 @@ func (h *Hub) join(ctx context.Context) {
 			return
 		}
 	}
-	var publishing sync.WaitGroup
-	defer publishing.Wait()
-	publishing.Go(func() { federation.Publish(ctx, p.Gossip, p.View, h.changed) })
+	var working sync.WaitGroup
+	defer working.Wait()
+	working.Go(func() { federation.Publish(ctx, p.Gossip, p.View, h.changed) })
+	for _, duty := range h.duties {
+		working.Go(func() { duty(ctx) })
+	}
 
 	// A hub that has not heard of the others' agents would turn their calls away.
 	for waited := time.Duration(0); waited < warmUp && !h.heardFromAll(); waited += warmPoll {

@@ -6,11 +6,9 @@ import (
 
 	"github.com/agent-reach/reach/federation"
 	"github.com/agent-reach/reach/federation/gossip"
-	"github.com/agent-reach/reach/internal/endpoints"
 	"github.com/agent-reach/reach/internal/presence"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/router"
-	"github.com/agent-reach/reach/transport/egress"
 	"github.com/agent-reach/reach/transport/peer"
 	"github.com/agent-reach/reach/transport/rpc"
 )
@@ -54,11 +52,6 @@ func (h *Hub) startRouting() error {
 	p.Router = router.New(router.Config{
 		Region: p.Region, Node: p.Node, View: p.View, Instances: &h.instances, Regions: p.Federation, Audit: p.Audit, Metrics: h.metrics,
 	})
-	dialled := endpoints.New(endpoints.Config{
-		View: p.View, Directory: &h.instances, Guard: egress.Guard{OwnPorts: h.hubPorts}, Limits: p.Limits, Logger: p.Logger,
-	})
-	h.onStop(dialled.Close)
-	h.store.Observe(dialled.Follow)
 	h.store.Observe(h.follow)
 	return nil
 }
@@ -89,21 +82,6 @@ func (h *Hub) follow(change registry.Change) {
 	case h.changed <- struct{}{}:
 	default:
 	}
-}
-
-// hubPorts lists the ports of every known hub, which no endpoint may point at.
-func (h *Hub) hubPorts() []string {
-	c := h.config
-	ports := []string{c.API.Listen, c.Raft.Listen, c.Gossip.Listen, c.Metrics.Listen}
-	for hub := range h.store.View().Hubs() {
-		ports = append(ports, hub.API, hub.Raft, hub.Gossip, hub.Metrics)
-	}
-	for _, region := range h.parts.Federation.Names() {
-		for _, hub := range h.parts.Federation.Summary(region).Hubs {
-			ports = append(ports, hub.API, hub.Gossip)
-		}
-	}
-	return ports
 }
 
 func (h *Hub) startGossip() (err error) {

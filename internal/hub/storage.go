@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"context"
 	"crypto/tls"
 	"fmt"
 	"os"
@@ -65,11 +66,9 @@ func (h *Hub) startCluster() error {
 	}
 	h.parts.Cluster, err = cluster.Start(cluster.Config{
 		ID: c.Node, Dir: h.dataPath("raft"), Listener: listener, Advertise: c.Raft.Advertise, Members: members, Join: c.Join,
-		ServerTLS: keys.HubServerTLS(c.Region),
-		ClientTLS: func(node string) *tls.Config { return keys.HubClientTLS(c.Region, node) },
-		Machines: map[string]cluster.StateMachine{
-			catalog.Machine: h.store,
-		},
+		ServerTLS:       keys.HubServerTLS(c.Region),
+		ClientTLS:       func(node string) *tls.Config { return keys.HubClientTLS(c.Region, node) },
+		Machines:        h.machines,
 		ElectionTimeout: c.ElectionTimeout, Logger: h.parts.Logger,
 	})
 	if err != nil {
@@ -77,4 +76,34 @@ func (h *Hub) startCluster() error {
 	}
 	h.closing("raft", h.parts.Cluster.Close)
 	return nil
+}
+
+// machineLog writes to one state machine. It can be handed out before the
+// cluster starts, and its errors are fit for clients.
+type machineLog struct {
+	hub     *Hub
+	machine string
+}
+
+// addMachine has the region replicate machine, and returns the way to write to it.
+func (h *Hub) addMachine(name string, machine cluster.StateMachine) machineLog {
+	h.machines[name] = machine
+	return machineLog{h, name}
+}
+
+// Propose returns once every healthy hub has applied command.
+func (l machineLog) Propose(ctx context.Context, command []byte) ([]byte, error) {
+	return explained(l.hub.parts.Cluster.Propose(ctx, l.machine, command))
+}
+
+// Commit returns once command is durable and the leader has applied it.
+func (l machineLog) Commit(ctx context.Context, command []byte) ([]byte, error) {
+	return explained(l.hub.parts.Cluster.Commit(ctx, l.machine, command))
+}
+
+func explained(result []byte, err error) ([]byte, error) {
+	if err != nil {
+		return nil, catalog.WriteError(err)
+	}
+	return result, nil
 }

@@ -1,9 +1,6 @@
 package wire
 
 import (
-	"cmp"
-	"net"
-	"net/url"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -27,67 +24,24 @@ type Definition struct {
 	Timeout     Duration `json:"timeout,omitzero"`
 	MaxDuration Duration `json:"max_duration,omitzero"`
 	Breaker     *Breaker `json:"breaker,omitzero"`
+	// Samples has payloads and responses written to the audit log in full.
+	Samples *Samples `json:"samples,omitzero"`
 	// Export false hides the service from other regions.
 	Export *bool `json:"export,omitzero"`
 	// Failover lists the regions that may serve a call when this one cannot. Nil means any.
 	Failover []string `json:"failover,omitzero"`
 }
 
-// Endpoint says how hubs reach one instance. With no Transport, the instance
-// is the connection that registered.
-type Endpoint struct {
-	Transport      *Transport `json:"transport,omitzero"`
-	Auth           *Auth      `json:"auth,omitzero"`
-	Heartbeat      *Heartbeat `json:"heartbeat,omitzero"`
-	ConnectionPool *Pool      `json:"connection_pool,omitzero"`
-}
-
-// Transport is an endpoint's protocol and address.
-type Transport struct {
-	Type    string `json:"type,omitempty"`
-	BaseURL string `json:"base_url,omitempty"`
-	// CAID names the secret that holds the roots to trust for https.
-	CAID string `json:"ca_id,omitempty"`
-}
-
-// HostPort is where the transport's URL points.
-func (t *Transport) HostPort() (host string, port int) {
-	base, err := url.Parse(t.BaseURL)
-	if err != nil {
-		return "", 0
-	}
-	port, _ = net.LookupPort("tcp", cmp.Or(base.Port(), base.Scheme)) // Zero matches no grant of one port.
-	return base.Hostname(), port
-}
-
-// Auth says how the hub proves itself to an endpoint.
-type Auth struct {
-	Mode     string `json:"mode"`
-	SecretID string `json:"secret_id,omitempty"`
-	CertID   string `json:"cert_id,omitempty"`
-}
-
-// Heartbeat says how an endpoint's health is judged.
-type Heartbeat struct {
-	Interval Duration `json:"interval,omitzero"`
-	Timeout  Duration `json:"timeout,omitzero"`
-	// Path is fetched by the check. With none, the check is a TCP connect.
-	Path string `json:"path,omitempty"`
-}
-
-// Pool sizes the connections that each hub keeps to an endpoint.
-type Pool struct {
-	MinIdle     int      `json:"min_idle,omitzero"`
-	MaxSize     int      `json:"max_size,omitzero"`
-	MaxOverflow int      `json:"max_overflow,omitzero"`
-	IdleTimeout Duration `json:"idle_timeout,omitzero"`
-	MaxLifetime Duration `json:"max_lifetime,omitzero"`
-}
-
 // Breaker says how many failures in a row degrade an instance, and for how long.
 type Breaker struct {
 	Failures int      `json:"failures,omitzero"`
 	Window   Duration `json:"window,omitzero"`
+}
+
+// Samples says what is withheld from recorded payloads.
+type Samples struct {
+	// Redact lists keys or dotted paths, matched at any depth and without case.
+	Redact []string `json:"redact,omitempty"`
 }
 
 // Capability is one operation of a service.
@@ -100,8 +54,10 @@ type Capability struct {
 	OutputSchema jsontext.Value `json:"output_schema,omitzero"`
 	HTTP         *HTTPBinding   `json:"http,omitzero"`
 	Idempotent   bool           `json:"idempotent,omitzero"`
-	Intent       string         `json:"intent,omitempty"`
-	Timeout      Duration       `json:"timeout,omitzero"`
+	// Sensitive calls count towards their caller's risk score, and need approval when it is high.
+	Sensitive bool     `json:"sensitive,omitzero"`
+	Intent    string   `json:"intent,omitempty"`
+	Timeout   Duration `json:"timeout,omitzero"`
 }
 
 // HTTPBinding says which request an operation becomes. In the path and in

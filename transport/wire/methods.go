@@ -10,8 +10,6 @@ const (
 	MethodDeregister       = "reach.registry.deregister" // Deregistration; none
 	MethodList             = "reach.registry.list"       // ListQuery; ServicePage
 	MethodGet              = "reach.registry.get"        // ServiceQuery; ServiceDetail
-	MethodIssue            = "reach.auth.issue"          // IssueRequest; Issued
-	MethodRenew            = "reach.auth.renew"          // none; Issued
 	MethodClusterStatus    = "reach.cluster.status"      // none; ClusterStatus
 	MethodFederationStatus = "reach.federation.status"   // none; FederationStatus
 )
@@ -113,33 +111,6 @@ type InstanceStatus struct {
 	Hub     string        `json:"hub,omitempty"`
 	// Endpoint is shown to admins and to the service's providers.
 	Endpoint string `json:"endpoint,omitempty"`
-}
-
-// Grants are what an identity may do in one region, besides calling.
-type Grants struct {
-	Roles []string `json:"roles,omitempty"`
-	// Provide holds patterns of the service names and shared ids it may register.
-	Provide []string `json:"provide,omitempty"`
-	// Endpoints holds patterns of the hosts that hubs may dial for it.
-	Endpoints []string `json:"endpoints,omitempty"`
-}
-
-// IssueRequest asks for an identity's credentials. The private key stays with the asker.
-type IssueRequest struct {
-	Name string `json:"name"`
-	Grants
-	PublicKey string   `json:"public_key,omitempty"`
-	TTL       Duration `json:"ttl,omitzero"`
-}
-
-// Issued holds credentials, with certificates as PEM.
-type Issued struct {
-	Name        string   `json:"name"`
-	Region      string   `json:"region"`
-	Token       string   `json:"token"`
-	Certificate string   `json:"certificate,omitempty"`
-	Roots       string   `json:"roots"`
-	Hubs        []string `json:"hubs"`
 }
 
 // ClusterStatus is the state of one region's hubs.

@@ -1,0 +1,6 @@
+package api
+
+// RulesParts are moved into Parts once they are known.
+type RulesParts struct{}
+
+func (s *Server) addRulesMethods() {}

@@ -1,0 +1,6 @@
+package api
+
+// TrustParts are moved into Parts once they are known.
+type TrustParts struct{}
+
+func (s *Server) addTrustMethods() {}
