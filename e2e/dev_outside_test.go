@@ -8,8 +8,8 @@ import (
 	"github.com/agent-reach/reach/e2e/testbed"
 )
 
-// TestDevLinesInAShell needs sh and curl.
-func TestDevLinesInAShell(t *testing.T) {
+// TestOutsideDevLinesInAShell needs sh and curl.
+func TestOutsideDevLinesInAShell(t *testing.T) {
 	_, printed := startUntil(t, inDev(awkwardDir(t), "dev"), "Ready.")
 	lines := append(pasteLines(printed, "curl "), pasteLines(printed, binary+" call order")...)
 	if len(lines) != 3 {

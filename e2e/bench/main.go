@@ -78,7 +78,7 @@ func parseFlags(args []string) (s settings, err error) {
 	flags.IntVar(&s.load.Responders, "responders", 8, "the responder's connections")
 	flags.IntVar(&s.load.PayloadBytes, "payload", 200, "bytes of JSON in each request and reply")
 	flags.StringVar(&s.only, "scenario", "", "run only this one of: "+strings.Join(scenarioNames(), ", "))
-	flags.StringVar(&s.profiles, "cpuprofiles", "", "write CPU profiles of callers and responders to this `folder`")
+	flags.StringVar(&s.profiles, "cpuprofiles", "", "write CPU profiles of hubs, callers and responders to this `folder`")
 	_ = flags.Parse(args) // Exits on an error.
 
 	switch {

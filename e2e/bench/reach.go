@@ -18,7 +18,7 @@ const (
 
 // deployReach starts a region as production would. All three hubs' CPU time counts.
 func deployReach(ctx context.Context, w workshop) (*deployment, error) {
-	f, err := testbed.Start(ctx, testbed.Options{Regions: []string{region}, HubsPerRegion: 3, Binary: w.binary})
+	f, err := testbed.Start(ctx, testbed.Options{Regions: []string{region}, HubsPerRegion: 3, Binary: w.binary, Settings: "profiling: true"})
 	if err != nil {
 		return nil, err
 	}
@@ -27,6 +27,7 @@ func deployReach(ctx context.Context, w workshop) (*deployment, error) {
 		d.servers = append(d.servers, hub.PID())
 	}
 	address := f.Hubs()[0].API
+	d.profiled = f.Hubs()[0]
 	d.caller, d.responder = job{Role: "reach-caller", Address: address}, job{Role: "reach-responder", Address: address}
 	if d.caller.Creds, err = f.Issue(ctx, region, callerName, wire.Grants{}); err == nil {
 		d.responder.Creds, err = f.Issue(ctx, region, service, wire.Grants{})

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/agent-reach/reach/e2e/testbed"
 )
@@ -44,6 +45,8 @@ type deployment struct {
 	servers           []int
 	caller, responder job
 	close             func() error
+	// profiled is the hub that the caller uses, if the side has one.
+	profiled *testbed.Hub
 }
 
 func scenarioNames() (names []string) {
@@ -103,6 +106,11 @@ func (sd side) measure(ctx context.Context, w workshop, s settings, label string
 	}
 	defer func() { err = errors.Join(err, caller.stop()) }()
 
+	if path := s.profile(label, "hub"); path != "" && d.profiled != nil {
+		profiled := make(chan error, 1)
+		go func() { profiled <- saveProfile(ctx, d.profiled, s.load.Duration, path) }()
+		defer func() { err = errors.Join(err, <-profiled) }()
+	}
 	clients := []int{caller.process.PID(), responder.process.PID()}
 	serversBefore, clientsBefore := cpuTime(d.servers), cpuTime(clients)
 	if err := caller.read(ctx, new(struct{})); err != nil {
@@ -111,4 +119,12 @@ func (sd side) measure(ctx context.Context, w workshop, s settings, label string
 	r.serverCPU, r.clientCPU = cpuTime(d.servers)-serversBefore, cpuTime(clients)-clientsBefore
 	err = caller.read(ctx, &r.tally)
 	return r, err
+}
+
+func saveProfile(ctx context.Context, hub *testbed.Hub, duration time.Duration, path string) error {
+	profile, err := hub.Get(ctx, fmt.Sprintf("/debug/pprof/profile?seconds=%d", max(1, int(duration.Seconds()))))
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(profile), 0o644)
 }
