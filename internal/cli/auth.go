@@ -11,7 +11,7 @@ import (
 )
 
 func authCommand() *cobra.Command {
-	return group("auth", "Manage identities", authIssueCommand())
+	return group("auth", "Manage identities", authIssueCommand(), authStatusCommand(), authTOTPCommand())
 }
 
 func authIssueCommand() *cobra.Command {

@@ -51,14 +51,20 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 
 func newRoot() *cobra.Command {
 	root := group("reach", "Agent-Reach lets agents and tools find and call each other",
+		approvalsCommand(),
+		auditCommand(),
 		authCommand(),
+		caCommand(),
 		callCommand(),
 		clusterCommand(),
 		devCommand(),
 		federationCommand(),
 		hubCommand(),
 		initCommand(),
+		policyCommand(),
 		registryCommand(),
+		secretCommand(),
+		traceCommand(),
 		versionCommand(),
 	)
 	root.Example = `  reach dev                                  # two local regions with demo agents
