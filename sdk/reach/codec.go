@@ -61,11 +61,8 @@ func checkRaw(raw JSON, absent string) (JSON, error) {
 	if len(raw) == 0 {
 		return JSON(absent), nil
 	}
-	// IsValid is the cheaper test; CheckJSON has the explanation.
-	if !raw.IsValid() {
-		if fault := wire.CheckJSON(raw, 0); fault != nil {
-			return nil, errors.New(fault.Message)
-		}
+	if fault := wire.CheckJSON(raw, 0); fault != nil {
+		return nil, errors.New(fault.Message)
 	}
 	return raw, nil
 }

@@ -31,24 +31,41 @@ func Split(frame []byte, limit int) (messages []jsontext.Value, isArray bool) {
 		return nil, false
 	}
 	var s scanner
-	s.reset(frame, true)
-	for s.begin('['); s.more(); {
+	s.reset(frame, lenient)
+	for _, s.err = s.tokens.ReadToken(); s.err == nil && s.peek() != ']'; {
 		if messages = append(messages, s.value()); len(messages) > limit {
 			return messages, s.err == nil
 		}
+	}
+	if s.err == nil {
+		_, s.err = s.tokens.ReadToken()
 	}
 	return messages, s.finish() == nil
 }
 
 // Decode reads frame into m.
 func (d *Decoder) Decode(frame []byte, m *Message) {
-	err := d.decode(frame, m, d.Depth == 0)
+	if d.decode(frame, m, quick) != nil {
+		d.decodeClosely(frame, m)
+	}
+}
+
+// closeMode is how to read what is not plain. A hub has checked what it sends.
+func (d *Decoder) closeMode() strictness {
+	if d.Depth == 0 {
+		return lenient
+	}
+	return strict
+}
+
+func (d *Decoder) decodeClosely(frame []byte, m *Message) {
+	err := d.decode(frame, m, d.closeMode())
 	if err == nil {
 		return
 	}
 	// Duplicate keys and broken UTF-8 leave the structure readable.
 	switch {
-	case d.decode(frame, m, true) == nil:
+	case d.decode(frame, m, lenient) == nil:
 		m.Fault = refusedJSON(err)
 		if m.ID != nil {
 			m.ID = answerable(m.ID)
@@ -79,7 +96,7 @@ func answerable(id jsontext.Value) jsontext.Value {
 // DecodeStart reads what it can from the first bytes of a message that was too long.
 func (d *Decoder) DecodeStart(start []byte, limit int, m *Message) {
 	// The first digits of an id would name another request.
-	_ = d.decode(bytes.TrimRight(start, "0123456789"), m, true) // Always cut short.
+	_ = d.decode(bytes.TrimRight(start, "0123456789"), m, lenient) // Always cut short.
 	m.ID, m.Fault = answerable(m.ID), MessageTooLarge(limit)
 }
 
@@ -89,23 +106,28 @@ func (d *Decoder) DecodeCall(params jsontext.Value, call *Call) {
 }
 
 func (d *Decoder) decodeParams(params jsontext.Value, method string, call *Call) {
-	d.reset(params, d.Depth == 0)
-	d.readCall(method, call)
-	if err := d.finish(); err != nil && len(params) > 0 {
-		call.Refusal = refusedJSON(err)
+	var err error
+	for _, mode := range [...]strictness{quick, d.closeMode()} {
+		*call = Call{}
+		d.reset(params, mode)
+		d.readCall(method, call)
+		if err = d.finish(); err == nil || len(params) == 0 {
+			return
+		}
 	}
+	call.Refusal = refusedJSON(err)
 }
 
-func (d *Decoder) decode(frame []byte, m *Message, lenient bool) error {
+func (d *Decoder) decode(frame []byte, m *Message, mode strictness) error {
 	*m = Message{}
-	d.reset(frame, lenient)
+	d.reset(frame, mode)
 	if !d.beginObject() {
 		m.ID, m.Fault = jsontext.Value("null"), invalidRequest("a message must be a JSON object")
 		return d.finish()
 	}
 	var versioned, callRead, replyRead bool
-	for d.more() {
-		switch string(d.name()) {
+	for name, ok := d.member(); ok; name, ok = d.member() {
+		switch string(name) {
 		case "jsonrpc":
 			versioned = string(d.value()) == `"2.0"`
 		case "id":
@@ -141,7 +163,7 @@ func (d *Decoder) decode(frame []byte, m *Message, lenient bool) error {
 	// Members may come in any order; the unusual ones cost a second pass.
 	switch {
 	case m.IsResponse && !replyRead && m.Reply.Response != nil && d.expectsReply(m.ID):
-		d.reset(m.Reply.Response, lenient)
+		d.reset(m.Reply.Response, mode)
 		d.readReply(&m.Reply)
 	case IsCall(m.Method) && !callRead:
 		d.decodeParams(m.Params, m.Method, &m.Call)
@@ -180,9 +202,8 @@ func (d *Decoder) readReply(reply *Reply) {
 	if !d.beginObject() {
 		return
 	}
-	for d.more() {
-		name, value := d.name(), d.value()
-		switch string(name) {
+	for name, ok := d.member(); ok; name, ok = d.member() {
+		switch value := d.value(); string(name) {
 		case "response":
 			reply.Response = value
 		case "trace_id":
@@ -203,45 +224,6 @@ func (d *Decoder) readReply(reply *Reply) {
 			reply.Attempts, _ = count(value)
 		}
 	}
-}
-
-// CheckJSON refuses a value that may not travel as a payload or response.
-func CheckJSON(value jsontext.Value, depth int) *Error {
-	var s scanner
-	s.reset(value, false)
-	s.value()
-	if err := s.finish(); err != nil {
-		return refusedJSON(err)
-	}
-	return CheckDepth(value, depth)
-}
-
-// CheckDepth refuses valid JSON that nests deeper than limit. Zero is no limit.
-func CheckDepth(value jsontext.Value, limit int) *Error {
-	if limit == 0 || len(value) <= 2*limit || bytes.Count(value, []byte("{"))+bytes.Count(value, []byte("[")) <= limit {
-		return nil
-	}
-	depth, inString := 0, false
-	for i := 0; i < len(value); i++ {
-		switch c := value[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			inString = !inString
-		case inString:
-		case c == '{' || c == '[':
-			if depth++; depth > limit {
-				return tooDeep(limit)
-			}
-		case c == '}' || c == ']':
-			depth--
-		}
-	}
-	return nil
-}
-
-func tooDeep(limit int) *Error {
-	return Refuse(TooLarge, "the JSON nests deeper than %d levels (limits.json_depth); flatten it", limit)
 }
 
 func invalidRequest(message string) *Error {

@@ -16,12 +16,21 @@ const (
 // readCall reads the params of a call method. It notes the first fault in
 // call.Refusal and reads on, so that the refusal is audited with the call's names.
 func (d *Decoder) readCall(method string, call *Call) {
-	isObject := d.beginObject()
-	if !isObject {
+	if d.beginObject() {
+		d.readCallMembers(method, call)
+	} else {
 		call.refuse("params must be an object with service, operation and payload")
 	}
-	for isObject && d.more() {
-		name := d.name()
+	if call.Payload == nil {
+		call.Payload = jsontext.Value("{}")
+	}
+	if call.Refusal == nil {
+		call.Refusal = CheckDepth(call.Payload, d.Depth)
+	}
+}
+
+func (d *Decoder) readCallMembers(method string, call *Call) {
+	for name, ok := d.member(); ok; name, ok = d.member() {
 		if string(name) == "policy_hint" {
 			d.readHints(call)
 			continue
@@ -37,12 +46,6 @@ func (d *Decoder) readCall(method string, call *Call) {
 			continue
 		}
 		d.readHubMember(call, name, value)
-	}
-	if call.Payload == nil {
-		call.Payload = jsontext.Value("{}")
-	}
-	if call.Refusal == nil {
-		call.Refusal = CheckDepth(call.Payload, d.Depth)
 	}
 }
 
@@ -102,14 +105,14 @@ func (d *Decoder) readHubMember(call *Call, name []byte, value jsontext.Value) {
 }
 
 func (d *Decoder) readHints(call *Call) {
-	if isNull := d.tokens.PeekKind() == 'n'; !d.beginObject() {
+	if isNull := d.peek() == 'n'; !d.beginObject() {
 		if !isNull {
 			call.refuse("policy_hint must be an object")
 		}
 		return
 	}
-	for d.more() {
-		switch name, value := d.name(), d.value(); string(name) {
+	for name, ok := d.member(); ok; name, ok = d.member() {
+		switch value := d.value(); string(name) {
 		case "from":
 			call.From = d.word(call.checkText(name, value, MaxIDBytes))
 		case "intent":

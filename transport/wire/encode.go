@@ -138,7 +138,11 @@ func appendText(b []byte, member, value string) []byte {
 }
 
 func appendQuoted(b []byte, value string) []byte {
-	b, _ = jsontext.AppendQuote(b, value) // Broken UTF-8 is replaced.
+	start := len(b)
+	if b = append(append(b, '"'), value...); plainPrefix(b[start+1:]) == len(value) {
+		return append(b, '"')
+	}
+	b, _ = jsontext.AppendQuote(b[:start], value) // Broken UTF-8 is replaced.
 	return b
 }
 

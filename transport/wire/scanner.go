@@ -13,12 +13,26 @@ import (
 
 var (
 	errTrailingData = errors.New("there is more after the first JSON value")
+	errNotPlain     = errors.New("the JSON needs a closer look")
 	wordSeed        = maphash.MakeSeed()
+)
+
+// strictness says how a scanner reads.
+type strictness int
+
+const (
+	// quick gives up, with errNotPlain, on all but plain and valid JSON.
+	quick strictness = iota
+	strict
+	// lenient lets duplicate keys and broken UTF-8 pass.
+	lenient
 )
 
 // scanner walks one frame without copying it. Its first error sticks, so that
 // callers check once, in finish.
 type scanner struct {
+	mode   strictness
+	plain  plainReader
 	buffer bytes.Buffer
 	tokens jsontext.Decoder
 	err    error
@@ -26,14 +40,23 @@ type scanner struct {
 	words [32]string
 }
 
-func (s *scanner) reset(frame []byte, lenient bool) {
-	s.buffer, s.err = *bytes.NewBuffer(frame), nil
-	s.tokens.Reset(&s.buffer, jsontext.AllowDuplicateNames(lenient), jsontext.AllowInvalidUTF8(lenient))
+func (s *scanner) reset(frame []byte, mode strictness) {
+	if s.mode, s.err = mode, nil; mode == quick {
+		s.plain.reset(frame)
+		return
+	}
+	s.buffer = *bytes.NewBuffer(frame)
+	s.tokens.Reset(&s.buffer, jsontext.AllowDuplicateNames(mode == lenient), jsontext.AllowInvalidUTF8(mode == lenient))
 }
 
 // finish checks that the frame has ended.
 func (s *scanner) finish() error {
-	if s.err == nil {
+	if s.mode == quick {
+		if !s.plain.ended() {
+			s.err = errNotPlain
+		}
+		s.plain.data = nil
+	} else if s.err == nil {
 		if _, err := s.tokens.ReadToken(); !errors.Is(err, io.EOF) {
 			s.err = errTrailingData
 		}
@@ -41,34 +64,45 @@ func (s *scanner) finish() error {
 	return s.err
 }
 
-// beginObject enters the next value if it is an object, and skips it if not.
-func (s *scanner) beginObject() bool { return s.begin('{') }
+func (s *scanner) peek() jsontext.Kind {
+	if s.mode == quick {
+		return jsontext.Kind(s.plain.peek())
+	}
+	return s.tokens.PeekKind()
+}
 
-func (s *scanner) begin(kind jsontext.Kind) bool {
-	if s.err != nil || s.tokens.PeekKind() != kind {
+// beginObject enters the next value if it is an object, and skips it if not.
+func (s *scanner) beginObject() bool {
+	switch {
+	case s.err != nil || s.peek() != '{':
 		s.value()
 		return false
+	case s.mode == quick:
+		return s.plain.enter()
+	default:
+		_, s.err = s.tokens.ReadToken()
+		return s.err == nil
 	}
-	_, s.err = s.tokens.ReadToken()
-	return s.err == nil
 }
 
-// more reports whether the open object or array goes on, and leaves it if not.
-func (s *scanner) more() bool {
-	if s.err != nil {
-		return false
+// member returns the next name of the open object, or leaves the object.
+func (s *scanner) member() (name []byte, ok bool) {
+	if s.mode == quick {
+		return s.plain.member()
 	}
-	if kind := s.tokens.PeekKind(); kind != '}' && kind != ']' {
-		return true
+	if s.err == nil && s.tokens.PeekKind() == '}' {
+		_, s.err = s.tokens.ReadToken()
+		return nil, false
 	}
-	_, s.err = s.tokens.ReadToken()
-	return false
+	name = unquote(s.value())
+	return name, s.err == nil
 }
-
-func (s *scanner) name() []byte { return unquote(s.value()) }
 
 // value returns a slice of the frame: a decoder reads a bytes.Buffer in place.
 func (s *scanner) value() (value jsontext.Value) {
+	if s.mode == quick {
+		return s.plain.value()
+	}
 	if s.err == nil {
 		value, s.err = s.tokens.ReadValue()
 	}
