@@ -1,0 +1,115 @@
+package quota
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/natefinch/atomic"
+)
+
+const (
+	formatVersion = 1
+
+	saveInterval = time.Second
+	minSavePause = 10 * time.Millisecond
+	// restRatio keeps urgent saves to a small part of the time.
+	restRatio = 20
+)
+
+// Store keeps a ledger across restarts.
+type Store interface {
+	// Load returns what was last saved, or nil.
+	Load() ([]byte, error)
+	Save(data []byte) error
+}
+
+// File is the [Store] at a path.
+type File string
+
+// Load implements [Store].
+func (f File) Load() ([]byte, error) {
+	data, err := os.ReadFile(string(f))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return data, err
+}
+
+// Save implements [Store]. A crash leaves the old content or the new.
+func (f File) Save(data []byte) error { return atomic.WriteFile(string(f), bytes.NewReader(data)) }
+
+type saved struct {
+	Version  int            `json:"version"`
+	Counters []savedCounter `json:"counters"`
+}
+
+type savedCounter struct {
+	ID    counterID `json:"id"`
+	Spent []booking `json:"spent"`
+}
+
+func (l *Ledger) load() error {
+	data, err := l.config.Store.Load()
+	if err != nil || data == nil {
+		return err
+	}
+	var state saved
+	if err := json.Unmarshal(data, &state); err != nil && state.Version <= formatVersion {
+		return fmt.Errorf("the file is damaged (%w); delete it, which refills this hub's share of every quota", err)
+	}
+	if state.Version != formatVersion {
+		return fmt.Errorf("the file has format version %d, but this program reads version %d; run the release that wrote it", state.Version, formatVersion)
+	}
+	now := l.now()
+	for _, counted := range state.Counters {
+		c := &counter{ledger: l, id: counted.ID, seen: now}
+		// A clock that was set back must not keep calls away for much more than a period.
+		latest := now.add(c.id.period() + c.id.period()/50)
+		for _, b := range counted.Spent {
+			c.spent.book(booking{min(b.Due, latest), b.Calls})
+		}
+		l.counters[c.id] = c
+	}
+	return nil
+}
+
+func (l *Ledger) save() error {
+	state := saved{Version: formatVersion}
+	l.unsaved.Store(false)
+	l.each(func(c *counter, _ instant) {
+		if c.unsaved = 0; c.spent.total > 0 && c.id.lasting() {
+			state.Counters = append(state.Counters, savedCounter{c.id, slices.Clone(c.spent.bookings)})
+		}
+	})
+	data, err := json.Marshal(state)
+	if err == nil {
+		err = l.config.Store.Save(data)
+	}
+	if err != nil {
+		l.unsaved.Store(true)
+	}
+	return err
+}
+
+// keepSaved saves changes every second, and sooner once a hundredth of some count is at stake.
+func (l *Ledger) keepSaved() {
+	var rest time.Duration
+	for failing := false; l.pause(rest, nil) && l.pause(saveInterval-rest, l.urgent); {
+		if !l.unsaved.Load() {
+			rest = 0
+			continue
+		}
+		began := time.Now()
+		err := l.save()
+		if err != nil && !failing {
+			l.config.Logger.Error("cannot save what was spent of quotas; until that works, a restart refills this hub's share", "error", err)
+		}
+		failing, rest = err != nil, min(max(restRatio*time.Since(began), minSavePause), saveInterval)
+	}
+}
