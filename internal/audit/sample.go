@@ -19,6 +19,9 @@ const (
 	maxSampleDepth = 100
 )
 
+// Redact returns body on one line, with the named fields withheld as in a sample.
+func Redact(body []byte, fields []string) []byte { return appendSample(nil, body, fields) }
+
 // appendSample appends body on one line, with the named fields withheld.
 func appendSample(b, body []byte, fields []string) []byte {
 	// Working on copies lets every caller of Write keep its Record on the stack.
