@@ -71,7 +71,7 @@ func words(t *testing.T, line string) []string {
 func TestDevOnce(t *testing.T) {
 	dir := awkwardDir(t)
 	printed := succeed(t, testbed.Run(t.Context(), inDev(dir, "dev", "--once")))
-	if !regexp.MustCompile(`order\.place +us-\d +us-\d +us +[\d.]+ ms.*\n.*profile\.get +us-\d +eu-\d +eu +[\d.]+ ms`).MatchString(printed) {
+	if !regexp.MustCompile(`(?s)dev → order\.place +us +us-\d +ok .*└ order → profile\.get +us .*received in eu +eu +eu-\d +ok `).MatchString(printed) {
 		t.Errorf("the trace is missing from:\n%s", printed)
 	}
 	if _, err := os.Stat(dir); err == nil {
@@ -102,7 +102,7 @@ func TestDevLinesWorkAndStateIsKept(t *testing.T) {
 		}
 		return all
 	}
-	wantText(t, paste(commands...), "Dublin", "Demo: looks up", "leader", "eu-3", "Hello, Ada!")
+	wantText(t, paste(commands...), "Dublin", "received in eu", "intact", "Demo: looks up", "leader", "eu-3", "Hello, Ada!")
 	check(t, greeter.Stop(t.Context()))
 	check(t, dev.Stop(t.Context()))
 

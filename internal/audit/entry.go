@@ -62,6 +62,12 @@ type EntryAttempt struct {
 	Status   string  `json:"status,omitempty"`
 }
 
+// End is when the call ended, which is when its line was written.
+func (e *Entry) End() time.Time { return e.Time.Add(Millis(e.CostMS)) }
+
+// Millis turns a stored number of milliseconds into a duration.
+func Millis(ms float64) time.Duration { return time.Duration(ms * float64(time.Millisecond)) }
+
 // ParseEntry parses one stored line, such as another hub's [Entry.Raw].
 func ParseEntry(line []byte) (Entry, error) {
 	e := Entry{Raw: bytes.Clone(trimNewline(line))}

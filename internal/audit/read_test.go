@@ -49,7 +49,7 @@ func TestTraceKeepsTheNewestEntries(t *testing.T) {
 		l.Write(call("t"))
 	}
 	entries, err := l.Trace("t")
-	if err != nil || len(entries) != MaxTraceEntries || entries[0].Seq != 11 {
+	if err != nil || len(entries) != MaxTraceEntries || entries[0].Seq != 11 || !ReachesTraceLimit(entries) || ReachesTraceLimit(entries[1:]) {
 		t.Errorf("%d entries, %v", len(entries), err)
 	}
 }

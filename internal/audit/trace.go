@@ -80,6 +80,16 @@ func (l *Log) Trace(traceID string) ([]Entry, error) {
 	return t.entries, nil
 }
 
+// ReachesTraceLimit reports whether [Log.Trace] stopped at a limit when it
+// returned entries, so that there may be older ones.
+func ReachesTraceLimit(entries []Entry) bool {
+	t := traceSearch{entries: entries}
+	for i := range entries {
+		t.size += len(entries[i].Raw)
+	}
+	return t.full()
+}
+
 // traceSearch gathers a trace's entries, newest first.
 type traceSearch struct {
 	quotedID []byte
@@ -103,7 +113,7 @@ func (t *traceSearch) collect(seg segment, offsets []int64) error {
 func (t *traceSearch) visit(_ int64, line []byte) (more bool) {
 	if _, id, _ := lineKeys(line); bytes.Equal(id, t.quotedID) {
 		if e, err := ParseEntry(line); err == nil {
-			t.entries, t.size = append(t.entries, e), t.size+len(line)
+			t.entries, t.size = append(t.entries, e), t.size+len(e.Raw)
 		}
 	}
 	return false

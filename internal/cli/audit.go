@@ -1,7 +1,64 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agent-reach/reach/transport/wire"
+)
 
 func auditCommand() *cobra.Command {
-	return group("audit", "Read and verify the audit log")
+	return group("audit", "Read and verify the audit log of a region", auditExportCommand(), auditTailCommand(), auditVerifyCommand())
+}
+
+// addAuditFilter gives cmd the flags that select records.
+func addAuditFilter(cmd *cobra.Command) *wire.AuditFilter {
+	filter, flags := new(wire.AuditFilter), cmd.Flags()
+	flags.Var((*momentFlag)(&filter.Since), "since", "only records from this time on: 2026-05-01, 2026-05-01T12:00:00Z, or an age such as 2h or 7d")
+	flags.Var((*momentFlag)(&filter.Until), "until", "only records before this time")
+	flags.StringVar(&filter.From, "from", "", "only this `caller`, as name or name@region")
+	flags.StringVar(&filter.Service, "service", "", "only calls to this `service`")
+	flags.StringVar(&filter.Status, "status", "", "only this `status`: ok, or an error's reason such as permission_denied")
+	cmd.Args = cobra.MatchAll(arguments(0, 0), func(*cobra.Command, []string) error {
+		if !filter.Until.IsZero() && !filter.Since.Before(filter.Until) {
+			return errors.New("--since must be earlier than --until")
+		}
+		return nil
+	})
+	return filter
+}
+
+// momentFlag reads a time, in UTC unless it names its zone, or a duration before now.
+type momentFlag time.Time
+
+func (m *momentFlag) Set(text string) error {
+	var age durationFlag
+	if age.Set(text) == nil {
+		*m = momentFlag(time.Now().Add(-time.Duration(age)))
+		return nil
+	}
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateTime, "2006-01-02 15:04", time.DateOnly} {
+		if moment, err := time.Parse(layout, text); err == nil {
+			*m = momentFlag(moment)
+			return nil
+		}
+	}
+	return errors.New("write a time such as 2026-05-01 or 2026-05-01T12:00:00Z, or an age such as 30m, 2h or 7d")
+}
+
+func (m *momentFlag) String() string {
+	if time.Time(*m).IsZero() {
+		return ""
+	}
+	return time.Time(*m).Format(time.RFC3339)
+}
+
+func (*momentFlag) Type() string { return "time" }
+
+// failAfterOutput keeps an error off stdout, where --json has already put a result.
+func failAfterOutput(cmd *cobra.Command, err error) error {
+	_ = cmd.Flags().Set("json", "false") // fails only if there is no such flag
+	return err
 }

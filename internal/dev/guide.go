@@ -14,6 +14,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/agent-reach/reach/internal/identity/pki"
+	"github.com/agent-reach/reach/internal/provision"
 )
 
 const indent = "  "
@@ -26,9 +27,14 @@ const guide = `
 Call it yourself, in another terminal:
 
   {reach} call order place '{payload}' --creds {creds}
+  {reach} trace {trace} --creds {creds}
   {reach} registry list --creds {creds}
   {reach} cluster status --creds {creds}
   {reach} federation status --creds {creds}
+
+That identity is an admin of us. Each region has its own admins; this is eu's:
+
+  {reach} audit verify --creds {farAdmin}
 
 With curl, as JSON-RPC or in the flat envelope:
 
@@ -40,7 +46,7 @@ Start a first agent of your own from your clone, then call it:
   REACH_CREDS={creds} go run {agent}
   {reach} call greeter hello '{"name": "Ada"}' --creds {creds}
 
-Commands and SDKs that are given no credentials use that identity too.
+Commands and SDKs that are given no credentials use the dev identity too.
 The hubs log to {log}.
 Ready. Ctrl-C stops everything; the state is kept for the next run.
 `
@@ -58,6 +64,8 @@ func (s *sandbox) printGuide(out io.Writer) error {
 		"{reach}", ownCommand(),
 		"{payload}", demoPayload,
 		"{creds}", shellquote.Join(s.credsDir()),
+		"{trace}", s.traceID,
+		"{farAdmin}", shellquote.Join(provision.AdminDir(s.federationDir(), farRegion)),
 		"{hub}", s.entries[0].API,
 		"{auth}", auth,
 		"{agent}", shellquote.Join(filepath.Join(s.dir, agentFile)),

@@ -39,6 +39,7 @@ type sandbox struct {
 	entries []provision.Hub
 	hubs    []*hub.Hub
 	clients []*reach.Client
+	traceID string // of the demo call
 
 	// broken ends when a hub fails, with the cause, or at close.
 	broken   context.Context
