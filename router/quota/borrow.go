@@ -156,6 +156,7 @@ func (c *counter) round() {
 	}
 	found := c.spendAtHand(admit)
 	found += c.collect(admit-found, count, hubs)
+	found += c.spendAtHand(admit - found) // Calls may have returned meanwhile.
 	if found < int64(len(waiters)) && count == c.count {
 		c.backoff = min(max(2*c.backoff, minBackoff), maxBackoff)
 		now := c.ledger.now()

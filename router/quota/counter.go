@@ -126,8 +126,8 @@ func (c *counter) cancel(b booking) {
 }
 
 func (c *counter) changed() {
-	if c.id.lasting() && !c.ledger.unsaved.Load() {
-		c.ledger.unsaved.Store(true)
+	if c.id.lasting() {
+		notify(c.ledger.behind)
 	}
 }
 

@@ -11,19 +11,12 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/agent-reach/reach/transport/wire"
-)
-
-const (
-	maxCounters = 250_000
-	// idleLife is how long a counter with nothing booked is kept.
-	idleLife = time.Minute
 )
 
 // Config describes one hub's ledger.
@@ -40,9 +33,8 @@ type Ledger struct {
 	started time.Time
 	region  atomic.Pointer[region]
 
-	// unsaved says that the store is behind, and urgent that it should not wait for its turn.
-	unsaved atomic.Bool
-	urgent  chan struct{}
+	// behind signals that the store lacks a change, and urgent that saving it should not wait.
+	behind, urgent chan struct{}
 
 	// mu is never held while a counter is being locked.
 	mu       sync.RWMutex
@@ -55,7 +47,10 @@ type Ledger struct {
 
 // Open returns a ledger that holds what the store remembers. It counts alone until [Ledger.SetHubs].
 func Open(config Config) (*Ledger, error) {
-	l := &Ledger{config: config, started: time.Now(), urgent: make(chan struct{}, 1), counters: map[counterID]*counter{}}
+	l := &Ledger{
+		config: config, started: time.Now(), counters: map[counterID]*counter{},
+		behind: make(chan struct{}, 1), urgent: make(chan struct{}, 1),
+	}
 	l.SetHubs(nil)
 	if err := l.load(); err != nil {
 		return nil, err
@@ -178,69 +173,14 @@ func (l *Ledger) Left(ctx context.Context, caller *wire.Caller, allowance wire.A
 // now reads a clock that starts at the wall clock's time and never jumps.
 func (l *Ledger) now() instant { return instant(l.started.UnixNano()).add(time.Since(l.started)) }
 
-// lock returns a counter, locked. It returns nil if there is none and none may be made.
-func (l *Ledger) lock(id counterID, create bool) *counter {
-	for {
-		l.mu.RLock()
-		c := l.counters[id]
-		l.mu.RUnlock()
-		if c == nil && create {
-			c = l.add(id)
-		}
-		if c == nil {
-			return nil
-		}
-		c.mu.Lock()
-		if !c.swept {
-			return c
-		}
-		c.mu.Unlock()
-	}
-}
-
-func (l *Ledger) add(id counterID) *counter {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.counters[id] == nil && len(l.counters) < maxCounters {
-		id = id.clone()
-		l.counters[id] = &counter{ledger: l, id: id, seen: l.now()}
-	}
-	return l.counters[id]
-}
-
-// each visits every counter, locked and up to date.
-func (l *Ledger) each(visit func(c *counter, now instant)) {
-	l.mu.RLock()
-	counters := slices.Collect(maps.Values(l.counters))
-	l.mu.RUnlock()
-	for _, c := range counters {
-		c.mu.Lock()
-		now := l.now()
-		c.expire(now)
-		visit(c, now)
-		c.mu.Unlock()
-	}
-}
-
-func (l *Ledger) keepSwept() {
-	for l.pause(idleLife/4, nil) {
-		l.each(func(c *counter, now instant) {
-			if c.spent.total == 0 && c.wake == nil && now > c.seen.add(idleLife) {
-				c.swept = true
-				l.mu.Lock()
-				delete(l.counters, c.id)
-				l.mu.Unlock()
-			}
-		})
-	}
-}
-
 // pause waits for d or a signal, and reports whether the ledger is still open.
 func (l *Ledger) pause(d time.Duration, signal <-chan struct{}) bool {
-	select {
-	case <-time.After(d):
-	case <-signal:
-	case <-l.life.Done():
+	if d > 0 {
+		select {
+		case <-time.After(d):
+		case <-signal:
+		case <-l.life.Done():
+		}
 	}
 	return l.life.Err() == nil
 }

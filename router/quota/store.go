@@ -81,34 +81,36 @@ func (l *Ledger) load() error {
 
 func (l *Ledger) save() error {
 	state := saved{Version: formatVersion}
-	l.unsaved.Store(false)
 	l.each(func(c *counter, _ instant) {
 		if c.unsaved = 0; c.spent.total > 0 && c.id.lasting() {
 			state.Counters = append(state.Counters, savedCounter{c.id, slices.Clone(c.spent.bookings)})
 		}
 	})
 	data, err := json.Marshal(state)
-	if err == nil {
-		err = l.config.Store.Save(data)
-	}
 	if err != nil {
-		l.unsaved.Store(true)
+		return err
 	}
-	return err
+	return l.config.Store.Save(data)
 }
 
 // keepSaved saves changes every second, and sooner once a hundredth of some count is at stake.
 func (l *Ledger) keepSaved() {
 	var rest time.Duration
-	for failing := false; l.pause(rest, nil) && l.pause(saveInterval-rest, l.urgent); {
-		if !l.unsaved.Load() {
-			rest = 0
-			continue
+	for failing := false; l.pause(rest, nil); {
+		select {
+		case <-l.behind:
+		case <-l.life.Done():
+		}
+		if !l.pause(saveInterval-rest, l.urgent) {
+			return
 		}
 		began := time.Now()
 		err := l.save()
-		if err != nil && !failing {
-			l.config.Logger.Error("cannot save what was spent of quotas; until that works, a restart refills this hub's share", "error", err)
+		if err != nil {
+			notify(l.behind)
+			if !failing {
+				l.config.Logger.Error("cannot save what was spent of quotas; until that works, a restart refills this hub's share", "error", err)
+			}
 		}
 		failing, rest = err != nil, min(max(restRatio*time.Since(began), minSavePause), saveInterval)
 	}
