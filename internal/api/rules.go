@@ -1,6 +1,10 @@
 package api
 
-// RulesParts are moved into Parts once they are known.
-type RulesParts struct{}
+import "github.com/agent-reach/reach/internal/rulebook"
+
+// RulesParts are the region's rule sets.
+type RulesParts struct {
+	Rules *rulebook.Book
+}
 
 func (s *Server) addRulesMethods() {}

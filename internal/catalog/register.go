@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/agent-reach/reach/registry"
+	"github.com/agent-reach/reach/router/policy"
 	"github.com/agent-reach/reach/transport/egress"
 	"github.com/agent-reach/reach/transport/httptool"
 	"github.com/agent-reach/reach/transport/wire"
@@ -41,6 +42,9 @@ func Check(definition *wire.Definition) error {
 		if err := httptool.CheckBinding(capability.HTTP); err != nil {
 			return registry.Invalid(fmt.Sprintf("/capabilities/%d/http", i), "%v", err)
 		}
+	}
+	if fault := policy.Check(definition.Policy); fault != nil {
+		return registry.Invalid("/policy"+fault.Pointer(), "%v", fault.Err)
 	}
 	return nil
 }

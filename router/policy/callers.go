@@ -1,4 +1,3 @@
-// Package policy decides who may call what. It is pure: no clock, no I/O.
 package policy
 
 import (

@@ -19,6 +19,8 @@ type Definition struct {
 	Capabilities []Capability `json:"capabilities"`
 	// ACL lists the only callers that may call. Nil leaves that to the rules.
 	ACL []string `json:"acl,omitzero"`
+	// Policy is the provider's own rules. They cover this service only, and cannot loosen an operator's.
+	Policy *RuleSet `json:"policy,omitzero"`
 	// Stateful keeps each session on one instance.
 	Stateful    bool     `json:"stateful,omitzero"`
 	Timeout     Duration `json:"timeout,omitzero"`
@@ -79,7 +81,7 @@ func FoldOperation(name string) string { return strings.ToLower(name) }
 // call, or how the hub talks to the provider.
 func (d *Definition) Public() Definition {
 	public := *d
-	public.Endpoint, public.ACL = Endpoint{}, nil
+	public.Endpoint, public.ACL, public.Policy = Endpoint{}, nil, nil
 	public.Capabilities = make([]Capability, len(d.Capabilities))
 	for i, capability := range d.Capabilities {
 		capability.HTTP = nil
