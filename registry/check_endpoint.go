@@ -9,7 +9,7 @@ import (
 func checkEndpoint(e *wire.Endpoint) error {
 	t := e.Transport
 	if t == nil {
-		return nil
+		return checkAuth(e, false)
 	}
 	base, err := url.Parse(t.BaseURL)
 	if err != nil || base.Hostname() == "" {
@@ -25,6 +25,11 @@ func checkEndpoint(e *wire.Endpoint) error {
 		return Invalid("/transport/base_url", "the scheme is %s but the type is %s; make them agree", base.Scheme, t.Type)
 	case base.User != nil:
 		return Invalid("/transport/base_url", "a URL must not hold credentials, since definitions are shown to others; use auth")
+	case t.CAID != "" && base.Scheme != "https":
+		return Invalid("/transport/ca_id", "only an https endpoint has a CA; change base_url, or leave ca_id out")
 	}
-	return nil
+	if err := wire.CheckSecretID(t.CAID); err != nil && t.CAID != "" {
+		return Invalid("/transport/ca_id", "%v", err)
+	}
+	return checkAuth(e, base.Scheme == "https")
 }

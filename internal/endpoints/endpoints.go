@@ -20,8 +20,10 @@ type Config struct {
 	View      func() *registry.View
 	Directory *balance.Directory
 	Guard     egress.Guard
-	Limits    wire.Limits
-	Logger    *slog.Logger
+	// Secrets returns the secrets that one service may use.
+	Secrets func(service string) egress.Secrets
+	Limits  wire.Limits
+	Logger  *slog.Logger
 }
 
 // Endpoints are the open endpoints of one hub.
@@ -109,6 +111,7 @@ func (es *Endpoints) openEndpoint(definition *wire.Definition, stored *registry.
 		Endpoint:     stored.Endpoint,
 		Capabilities: func(operation string) *wire.Capability { return (*e.operations.Load())[operation] },
 		Dialer:       es.dialer(stored.Owner),
+		Secrets:      es.Secrets(definition.Service),
 		Limits:       es.Limits,
 	})
 	if err != nil {

@@ -8,7 +8,8 @@ import (
 func (h *Hub) startEndpoints() error {
 	p := &h.parts
 	dialled := endpoints.New(endpoints.Config{
-		View: p.View, Directory: &h.instances, Guard: egress.Guard{OwnPorts: h.hubPorts}, Limits: p.Limits, Logger: p.Logger,
+		View: p.View, Directory: &h.instances, Guard: egress.Guard{OwnPorts: h.hubPorts},
+		Secrets: p.Secrets.Of, Limits: p.Limits, Logger: p.Logger,
 	})
 	h.onStop(dialled.Close)
 	h.store.Observe(dialled.Follow)

@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"crypto/tls"
 	"errors"
 	"net"
 	"os"
@@ -25,7 +26,8 @@ func cannotPeek() socketState { return unknown }
 // Conn is a connection to an endpoint. Its user sets its deadline before each use.
 type Conn struct {
 	net.Conn
-	socket            net.Conn // beneath TLS
+	socket            net.Conn    // beneath TLS
+	security          *tls.Config // nil for plain TCP
 	peek              func() socketState
 	opened, idleSince time.Time
 }

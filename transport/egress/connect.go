@@ -14,15 +14,19 @@ import (
 // Dial opens a connection outside the pool's count, as a health check needs
 // when the pool is busy. The caller closes it.
 func (p *Pool) Dial(ctx context.Context) (*Conn, error) {
+	security, err := p.config.TLS()
+	if err != nil {
+		return nil, err
+	}
 	socket, err := p.config.Dialer.DialContext(ctx, "tcp", p.config.Address)
 	if err != nil {
 		return nil, notConnected(ctx, "cannot connect to the endpoint", err)
 	}
-	conn := &Conn{Conn: socket, socket: socket, peek: peeker(socket), opened: time.Now()}
-	if p.config.TLS == nil {
+	conn := &Conn{Conn: socket, socket: socket, security: security, peek: peeker(socket), opened: time.Now()}
+	if security == nil {
 		return conn, nil
 	}
-	secure := tls.Client(socket, p.config.TLS)
+	secure := tls.Client(socket, security)
 	handshake, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	if err := secure.HandshakeContext(handshake); err != nil {

@@ -1,5 +1,6 @@
 // Package egress makes the connections that leave for providers' endpoints: a
-// guard that checks each address as it is dialled, and a pool per endpoint.
+// guard that checks each address as it is dialled, a pool per endpoint, and the
+// credentials that go upstream and must not come back.
 package egress
 
 import (

@@ -22,8 +22,9 @@ type PoolConfig struct {
 	Dialer Dialer
 	// Address is host:port.
 	Address string
-	// TLS is nil for plain TCP.
-	TLS *tls.Config
+	// TLS is nil for plain TCP. It is asked at each dial and each reuse: a
+	// connection serves only while TLS returns the very config that made it.
+	TLS func() (*tls.Config, error)
 	// Size is nil for the defaults.
 	Size *wire.Pool
 }
@@ -59,9 +60,8 @@ func NewPool(config PoolConfig) (*Pool, error) {
 	if min(size.MinIdle, maxSize, size.MaxOverflow, maxSize+size.MaxOverflow) < 0 || size.MinIdle > maxSize {
 		return nil, errors.New("connection_pool: sizes must not be negative, and min_idle must not be over max_size")
 	}
-	if config.TLS != nil {
-		config.TLS = config.TLS.Clone()
-		config.TLS.ServerName = cmp.Or(config.TLS.ServerName, host)
+	if config.TLS == nil {
+		config.TLS = func() (*tls.Config, error) { return nil, nil }
 	}
 	p := &Pool{
 		config: config, host: host, port: port, minIdle: size.MinIdle, maxSize: maxSize,
@@ -116,8 +116,12 @@ func (p *Pool) reuseOrDial(ctx context.Context, deadline time.Time) (*Conn, erro
 	if refusal := p.config.Dialer.admit(p.host, p.port); refusal != nil {
 		return nil, refusal
 	}
+	security, err := p.config.TLS()
+	if err != nil {
+		return nil, err
+	}
 	for conn := p.takeIdle(); conn != nil; conn = p.takeIdle() {
-		if time.Since(conn.opened) < p.maxLifetime && conn.usable() {
+		if conn.security == security && time.Since(conn.opened) < p.maxLifetime && conn.usable() {
 			return conn, nil
 		}
 		conn.Abort()

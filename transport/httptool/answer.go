@@ -47,7 +47,7 @@ func (x *exchange) readAnswer(ctx context.Context) (jsontext.Value, *wire.Error)
 
 // decodedBody undoes the answer's Content-Encoding.
 func (x *exchange) decodedBody() (io.Reader, error) {
-	switch encoding := strings.ToLower(string(x.response.Header.ContentEncoding())); encoding {
+	switch strings.ToLower(string(x.response.Header.ContentEncoding())) {
 	case "", "identity":
 		return x, nil
 	case "gzip", "x-gzip":
@@ -57,7 +57,8 @@ func (x *exchange) decodedBody() (io.Reader, error) {
 		}
 		return body, err
 	default:
-		return nil, wire.Fail(wire.InvalidResponse, wire.Yes, "the endpoint answered in the encoding %.32q; only gzip is understood", encoding)
+		return nil, wire.Fail(wire.InvalidResponse, wire.Yes, "the endpoint answered in the encoding %.32q; only gzip is understood",
+			x.redact(x.response.Header.ContentEncoding()))
 	}
 }
 
@@ -81,7 +82,7 @@ func readUpTo(body io.Reader, limit, expected int) ([]byte, error) {
 // toJSON passes JSON through whatever its label, since many servers label it as
 // text. Other text becomes a string, unless it is a damaged JSON document.
 func (x *exchange) toJSON(content, contentType []byte) (jsontext.Value, *wire.Error) {
-	content = bytes.TrimPrefix(content, []byte("\uFEFF"))
+	content, redacted := x.proof.Redactor.Answer(bytes.TrimPrefix(content, []byte("\uFEFF")))
 	value := jsontext.Value(bytes.Trim(content, " \t\r\n"))
 	if len(value) == 0 {
 		return jsontext.Value("null"), nil
@@ -93,13 +94,16 @@ func (x *exchange) toJSON(content, contentType []byte) (jsontext.Value, *wire.Er
 	case fault.Reason == wire.TooLarge:
 		return nil, wire.Fail(wire.TooLarge, wire.Yes, "in the endpoint's answer, %s", fault.Message)
 	case bytes.Contains(bytes.ToLower(contentType), []byte("json")) && bytes.ContainsAny(value[:1], `{["`):
+		if redacted {
+			return nil, wire.Fail(wire.InvalidResponse, wire.Yes, "the endpoint's answer quotes its credential, and is not JSON without it; have it leave that out")
+		}
 		e := wire.Fail(wire.InvalidResponse, wire.Yes, "in the endpoint's answer, %s", fault.Message)
 		e.Pointer = fault.Pointer
 		return nil, e
 	}
 	text, err := jsontext.AppendQuote(nil, content)
 	if err != nil {
-		return nil, wire.Fail(wire.InvalidResponse, wire.Yes, "the endpoint's answer (Content-Type %.64q) is neither JSON nor UTF-8 text", contentType)
+		return nil, wire.Fail(wire.InvalidResponse, wire.Yes, "the endpoint's answer (Content-Type %.64q) is neither JSON nor UTF-8 text", x.redact(contentType))
 	}
 	if len(text) > x.tool.config.Limits.MessageBytes {
 		return nil, x.tooLarge()

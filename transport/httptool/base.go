@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/agent-reach/reach/transport/egress"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -20,8 +21,8 @@ type base struct {
 	parameters  url.Values
 	// authorization carries the URL's user and password.
 	authorization string
-	// secrets are the parts of the URL that may be credentials.
-	secrets []string
+	// redactor knows the parts of the URL that may be credentials.
+	redactor *egress.Redactor
 }
 
 // parseBase never quotes the URL in an error, since it may hold a password.
@@ -40,15 +41,17 @@ func parseBase(transport *wire.Transport) (*base, error) {
 		query:      string(appendEscaped(nil, u.RawQuery, inURL)),
 		parameters: u.Query(),
 	}
+	var secrets []string
 	for _, values := range b.parameters {
-		b.secrets = append(b.secrets, values...)
+		secrets = append(secrets, values...)
 	}
 	if u.User != nil {
 		password, _ := u.User.Password()
 		encoded := base64.StdEncoding.EncodeToString([]byte(u.User.Username() + ":" + password))
 		b.authorization = "Basic " + encoded
-		b.secrets = append(b.secrets, encoded, cmp.Or(password, u.User.Username()))
+		secrets = append(secrets, encoded, cmp.Or(password, u.User.Username()))
 	}
+	b.redactor = egress.NewRedactor(secrets...)
 	return b, nil
 }
 

@@ -31,7 +31,7 @@ func CheckBinding(binding *wire.HTTPBinding) error {
 		}
 	}
 	for name, template := range binding.Headers {
-		if !httpguts.ValidHeaderFieldName(name) || reservedHeader(name) {
+		if !httpguts.ValidHeaderFieldName(name) || wire.ReservedHeader(name) {
 			return fmt.Errorf("http.headers cannot set %.64q: it is no header name, or one that the hub sets itself", name)
 		}
 		if !wellFormed(template) {
@@ -43,15 +43,6 @@ func CheckBinding(binding *wire.HTTPBinding) error {
 
 func malformed(key string) error {
 	return fmt.Errorf("%s has a brace that is not part of a {name}", key)
-}
-
-func reservedHeader(name string) bool {
-	switch name = strings.ToLower(name); name {
-	case "host", "connection", "content-length", "transfer-encoding", "te", "trailer", "upgrade", "expect", "traceparent":
-		return true
-	default:
-		return strings.HasPrefix(name, "reach-")
-	}
 }
 
 // cutPlaceholder splits template around its first {name}. The name is empty if it has none.

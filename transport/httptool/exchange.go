@@ -36,7 +36,7 @@ type attempt struct {
 	clock     wire.Clock
 	progress  wire.Progress
 	body      []byte
-	secrets   []string
+	proof     egress.Proof
 	redirects int
 	conn      *egress.Conn
 	// inStep says that the whole request was sent and the whole answer read.
@@ -111,6 +111,9 @@ func (x *exchange) send(ctx context.Context, conn *egress.Conn) *wire.Error {
 	}
 	if unsent != nil {
 		x.response.SetConnectionClose()
+	}
+	if x.response.StatusCode() == http.StatusUnauthorized {
+		x.tool.credentials.Rejected(x.proof)
 	}
 	return nil
 }

@@ -22,10 +22,8 @@ const (
 	excerptBytes = 8 << 10
 	quotedRunes  = 256
 	// excerptTime keeps a body that never ends from holding up a status that is known.
-	excerptTime = time.Second
-	// shortestSecret keeps a parameter such as v=2 from blanking every 2 in a message.
-	shortestSecret = 4
-	longestRetry   = 24 * time.Hour
+	excerptTime  = time.Second
+	longestRetry = 24 * time.Hour
 )
 
 var errBadHeader = fmt.Errorf("the answer's header is cut short, not HTTP, or over %d bytes", headerBytes)
@@ -68,12 +66,7 @@ func (x *exchange) readExcerpt() []byte {
 
 // redact blanks the request's credentials, which some servers quote when they refuse them.
 func (x *exchange) redact(text []byte) []byte {
-	for _, secret := range slices.Concat(x.secrets, x.tool.base.secrets) {
-		if len(secret) >= shortestSecret {
-			text = bytes.ReplaceAll(text, []byte(secret), []byte("[redacted]"))
-		}
-	}
-	return text
+	return x.tool.base.redactor.Failure(x.proof.Redactor.Failure(text))
 }
 
 // retryDelay reads Retry-After, as seconds or a date. It is zero if it is neither.

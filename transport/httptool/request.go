@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/agent-reach/reach/transport/egress"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -117,23 +116,14 @@ func (x *exchange) setHeader(name, value string, plain func(byte) bool) {
 	}
 }
 
+// authorize comes last, so that no header of a binding replaces the credential.
 func (x *exchange) authorize(ctx context.Context) *wire.Error {
-	if x.tool.config.Authorize == nil {
-		return nil
-	}
-	ctx, cancel := egress.WithDeadline(ctx, x.deadline())
-	defer cancel()
-	err := x.tool.config.Authorize(ctx, func(name, value string) {
-		value = strings.TrimSpace(value) // A secret read from a file often ends in a line break.
-		x.request.Set(name, value)
-		x.secrets = append(x.secrets, value[strings.LastIndexByte(value, ' ')+1:])
-	})
-	switch {
-	case err == nil:
-		return nil
-	case ctx.Err() != nil:
-		return x.notSent(ctx.Err())
-	default:
+	proof, err := x.tool.credentials.Proof(ctx, x.deadline())
+	if err != nil {
 		return x.notSent(err)
 	}
+	if x.proof = proof; proof.Header != "" {
+		x.request.Set(proof.Header, proof.Value)
+	}
+	return nil
 }

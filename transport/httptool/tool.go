@@ -5,7 +5,6 @@ package httptool
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"sync"
 	"time"
@@ -23,19 +22,18 @@ type Config struct {
 	// in it, the call becomes POST /OPERATION.
 	Capabilities func(operation string) *wire.Capability
 	Dialer       egress.Dialer
-	// TLS serves an https endpoint. Nil trusts the system's roots.
-	TLS *tls.Config
-	// Authorize adds the endpoint's credentials to a request. The caller sees its error.
-	Authorize func(ctx context.Context, setHeader func(name, value string)) error
-	Limits    wire.Limits
+	// Secrets supplies what auth and transport.ca_id name. It may be nil if they name nothing.
+	Secrets egress.Secrets
+	Limits  wire.Limits
 }
 
 // Tool is the [wire.Handler] of one HTTP endpoint.
 type Tool struct {
-	config    Config
-	base      *base
-	pool      *egress.Pool
-	exchanges sync.Pool
+	config      Config
+	base        *base
+	credentials *egress.Credentials
+	pool        *egress.Pool
+	exchanges   sync.Pool
 }
 
 // New checks the endpoint's settings. It does not wait for a connection.
@@ -49,16 +47,18 @@ func New(config Config) (*Tool, error) {
 	}
 	config.Limits = cmp.Or(config.Limits, wire.DefaultLimits())
 	config.Endpoint.Heartbeat = cmp.Or(config.Endpoint.Heartbeat, new(wire.Heartbeat))
-	poolConfig := egress.PoolConfig{Dialer: config.Dialer, Address: base.address, Size: config.Endpoint.ConnectionPool}
-	if base.origin.Scheme == "https" {
-		poolConfig.TLS = cmp.Or(config.TLS.Clone(), new(tls.Config))
-		poolConfig.TLS.NextProtos = []string{"http/1.1"}
-	}
-	pool, err := egress.NewPool(poolConfig)
+	credentials, err := egress.NewCredentials(&base.origin, config.Endpoint, config.Secrets, config.Dialer)
 	if err != nil {
 		return nil, err
 	}
-	t := &Tool{config: config, base: base, pool: pool}
+	pool, err := egress.NewPool(egress.PoolConfig{
+		Dialer: config.Dialer, Address: base.address, TLS: credentials.TLS, Size: config.Endpoint.ConnectionPool,
+	})
+	if err != nil {
+		credentials.Close()
+		return nil, err
+	}
+	t := &Tool{config: config, base: base, credentials: credentials, pool: pool}
 	t.exchanges.New = func() any { return newExchange(t) }
 	return t, nil
 }
@@ -127,4 +127,7 @@ func (t *Tool) check(ctx context.Context, path string) error {
 }
 
 // Close closes the idle connections. Running calls finish, and later ones are declined.
-func (t *Tool) Close() { t.pool.Close() }
+func (t *Tool) Close() {
+	t.pool.Close()
+	t.credentials.Close()
+}

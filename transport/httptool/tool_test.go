@@ -3,6 +3,7 @@ package httptool_test
 import (
 	"context"
 	"crypto/tls"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agent-reach/reach/transport/egress"
 	"github.com/agent-reach/reach/transport/httptool"
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/go-json-experiment/json/jsontext"
@@ -57,7 +59,11 @@ func (m *mock) tool(t testing.TB, adjust ...func(*httptool.Config)) *httptool.To
 	t.Helper()
 	config := httptool.Config{Endpoint: wire.Endpoint{Transport: &wire.Transport{BaseURL: m.URL}}, Limits: wire.DefaultLimits()}
 	config.Limits.MessageBytes = messageBytes
-	config.TLS = m.Client().Transport.(*http.Transport).TLSClientConfig
+	if m.Certificate() != nil {
+		root := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: m.Certificate().Raw}))
+		config.Endpoint.Transport.CAID = "root"
+		config.Secrets = func(string, egress.Use) (string, error) { return root, nil }
+	}
 	for _, change := range adjust {
 		change(&config)
 	}
@@ -144,7 +150,7 @@ func TestFailuresBeforeSendingDidNotRun(t *testing.T) {
 		}
 	}
 	expect(t, m.tool(t), newCall("1"), "all_agents_failed/no/0")
-	expect(t, m.tool(t, func(c *httptool.Config) { c.TLS = nil }), newCall("1"), "all_agents_failed/no/0")
+	expect(t, m.tool(t, func(c *httptool.Config) { c.Endpoint.Transport.CAID = "" }), newCall("1"), "all_agents_failed/no/0")
 	expect(t, m.tool(t, dial(func(context.Context) error { return net.ErrClosed })), newCall("1"), "all_agents_failed/no/0")
 	expect(t, m.tool(t, func(c *httptool.Config) { c.Dialer.Allow = func(string, int) bool { return false } }), newCall("1"), "permission_denied/no/0")
 	silent := m.tool(t, dial(func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }))
@@ -201,7 +207,8 @@ func TestCredentialsReachOnlyTheEndpoint(t *testing.T) {
 	})
 	e := expect(t, m.tool(t, func(c *httptool.Config) {
 		c.Endpoint.Transport.BaseURL = strings.Replace(m.URL, "//", "//me:secret-1@", 1) + "?key=secret-2"
-		c.Authorize = func(_ context.Context, set func(name, value string)) error { set("X-Key", "secret-3\n"); return nil }
+		c.Endpoint.Auth = &wire.Auth{Mode: wire.AuthHeader, Header: "X-Key", SecretID: "key"}
+		c.Secrets = func(string, egress.Use) (string, error) { return "secret-3", nil }
 	}), newCall("1"), "agent_error/yes/401")
 	if string(e.Agent) != `"[redacted] [redacted] [redacted]"` || strings.Contains(e.Message, "secret") {
 		t.Errorf("got %v with %s", e.Message, e.Agent)
@@ -209,6 +216,26 @@ func TestCredentialsReachOnlyTheEndpoint(t *testing.T) {
 	_, err := httptool.New(httptool.Config{Endpoint: wire.Endpoint{Transport: &wire.Transport{BaseURL: "http://me:secret@host:port"}}})
 	if err == nil || strings.Contains(err.Error(), "secret") {
 		t.Errorf("a bad URL gave %v", err)
+	}
+}
+
+func TestSuccessesLoseAnEchoedCredential(t *testing.T) {
+	const key = "31415926535897"
+	tool := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", r.FormValue("type"))
+		fmt.Fprint(w, strings.ReplaceAll(r.FormValue("body"), "KEY", r.Header.Get("X-API-Key")))
+	}).tool(t, func(c *httptool.Config) {
+		c.Endpoint.Auth = &wire.Auth{Mode: wire.AuthHeader, SecretID: "key"}
+		c.Secrets = func(string, egress.Use) (string, error) { return key, nil }
+		c.Capabilities = func(string) *wire.Capability { return &wire.Capability{HTTP: &wire.HTTPBinding{Method: "GET"}} }
+	})
+	for payload, want := range map[string]string{
+		`{"type":"application/json","body":"{\"key\": \"KEY\"}"}`: `{"key": "[redacted]"}`,
+		`{"type":"application/json","body":"{\"key\": KEY}"}`:     "invalid_response/yes/200",
+		`{"type":"text/plain","body":"got KEY"}`:                  `"got [redacted]"`,
+		`{"type":"text/event-stream","body":"data: got KEY\n\n"}`: `"got [redacted]"`,
+	} {
+		expect(t, tool, newCall(payload), want)
 	}
 }
 

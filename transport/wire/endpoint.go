@@ -4,6 +4,10 @@ import (
 	"cmp"
 	"net"
 	"net/url"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Endpoint says how hubs reach one instance. With no Transport, the instance
@@ -33,11 +37,51 @@ func (t *Transport) HostPort() (host string, port int) {
 	return base.Hostname(), port
 }
 
-// Auth says how the hub proves itself to an endpoint.
+// The modes of [Auth], as a checked definition spells them.
+const (
+	AuthNone   = "none"
+	AuthBearer = "bearer"
+	AuthHeader = "header"
+	AuthBasic  = "basic"
+	AuthOAuth2 = "oauth2"
+	AuthMTLS   = "mTLS"
+)
+
+// Auth says how the hub proves itself to an endpoint. It names secrets and holds none.
 type Auth struct {
 	Mode     string `json:"mode"`
 	SecretID string `json:"secret_id,omitempty"`
-	CertID   string `json:"cert_id,omitempty"`
+	// CertID names a PEM certificate with its key. It can go with any mode but none.
+	CertID string `json:"cert_id,omitempty"`
+	// Header carries the secret in the mode header. The default is X-API-Key.
+	Header string `json:"header,omitempty"`
+	// Username goes with the mode basic. Without it the secret is USER:PASSWORD.
+	Username string `json:"username,omitempty"`
+
+	// The rest describe an OAuth2 client credentials grant.
+	TokenURL string   `json:"token_url,omitempty"`
+	ClientID string   `json:"client_id,omitempty"`
+	Scopes   []string `json:"scopes,omitempty"`
+	Audience string   `json:"audience,omitempty"`
+}
+
+// UnmarshalJSONFrom also takes a bare mode, as in `auth: none`.
+func (a *Auth) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if decoder.PeekKind() == '"' {
+		return json.UnmarshalDecode(decoder, &a.Mode)
+	}
+	type members Auth
+	return json.UnmarshalDecode(decoder, (*members)(a))
+}
+
+// ReservedHeader reports whether the hub sets a request header itself, so that a definition cannot.
+func ReservedHeader(name string) bool {
+	switch name = strings.ToLower(name); name {
+	case "host", "connection", "content-length", "transfer-encoding", "te", "trailer", "upgrade", "expect", "traceparent":
+		return true
+	default:
+		return strings.HasPrefix(name, "reach-")
+	}
 }
 
 // Heartbeat says how an endpoint's health is judged.
