@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agent-reach/reach/internal/audit"
+	"github.com/agent-reach/reach/router/policy"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -23,14 +24,21 @@ type flight struct {
 	reply     wire.Reply
 	// target is the latest that the call was judged against or sent to.
 	target *target
+	// decision is the policy's on judging, which describes the target judged.
+	judged   *target
+	judging  policy.Request
+	decision policy.Decision
+	account  account
 	// repeats counts the attempts that failed and may have run.
 	repeats int
 
 	// Room for the usual call, so that it allocates little.
-	attemptCall wire.Call
-	watch       progressWatch
-	targetRoom  [2]*target
-	attemptRoom [1]audit.Attempt
+	attemptCall   wire.Call
+	watch         progressWatch
+	targetRoom    [2]*target
+	attemptRoom   [1]audit.Attempt
+	ruleRoom      [2][4]string
+	allowanceRoom [2][2]wire.Allowance
 }
 
 var flights = sync.Pool{New: func() any { return new(flight) }}
@@ -39,6 +47,8 @@ func (r *Router) newFlight(call *wire.Call, forwarded bool) *flight {
 	f := flights.Get().(*flight)
 	f.Router, f.call, f.forwarded = r, call, forwarded
 	f.record.Time, f.record.Attempts = time.Now(), f.attemptRoom[:0]
+	f.record.Rules, f.decision.Matched = f.ruleRoom[0][:0], f.ruleRoom[1][:0]
+	f.account.allowances, f.decision.Allowances = f.allowanceRoom[0][:0], f.allowanceRoom[1][:0]
 	f.joinChain()
 	return f
 }
@@ -82,7 +92,7 @@ func (f *flight) route(ctx context.Context) *wire.Error {
 	}
 	sent, elsewhere := f.forward(ctx, targets)
 	switch {
-	case sent && (elsewhere == nil || !isUnserved(elsewhere)):
+	case sent && elsewhere == nil, elsewhere != nil && !isUnserved(elsewhere):
 		return elsewhere
 	case here != nil:
 		return here
@@ -115,7 +125,7 @@ func (f *flight) finish(err *wire.Error) (wire.Reply, error) {
 	if t := f.target; t != nil {
 		known = t.definition.Service
 		record.To, record.Operation, record.Capability, record.Version = known, t.Name, t.SharedID, t.definition.Version
-		record.Intent = cmp.Or(call.Intent, t.Intent)
+		record.Intent, record.Sample = cmp.Or(call.Intent, t.Intent), t.sample
 	}
 	if err == nil {
 		record.Status, record.Response = statusOK, f.reply.Response

@@ -2,31 +2,50 @@ package router
 
 import (
 	"context"
+	"iter"
 	"slices"
 
 	"github.com/agent-reach/reach/internal/audit"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-// forward offers the call to the other regions, nearest first, until one
-// serves or refuses it. local holds what the call means in this region.
+// remoteTargets yields what the call could mean in each other region, nearest
+// first, or why that region cannot be asked. local is what it means in this one.
+func (f *flight) remoteTargets(ctx context.Context, local []*target) iter.Seq2[[]*target, *wire.Error] {
+	return func(yield func([]*target, *wire.Error) bool) {
+		call := f.call
+		for _, region := range f.Regions.Offering(call.Service, call.Capability) {
+			if call.Region != "" && call.Region != region || !mayFailOver(local, region) {
+				continue
+			}
+			more := true
+			if services, err := f.Regions.Describe(ctx, region, call.Service, call.Capability); err != nil {
+				more = yield(nil, wire.Refuse(wire.NoAvailableAgent, "region %s offers it but cannot be asked: %s", region, wire.Classify(err).Message))
+			} else if targets := f.resolve(nil, region, services...); len(targets) > 0 {
+				more = yield(targets, nil)
+			}
+			if !more {
+				return
+			}
+		}
+	}
+}
+
+// forward offers the call to the other regions until one serves or refuses it.
 func (f *flight) forward(ctx context.Context, local []*target) (sent bool, err *wire.Error) {
-	call := f.call
-	for _, region := range f.Regions.Offering(call.Service, call.Capability) {
-		if call.Region != "" && call.Region != region || !mayFailOver(local, region) {
+	for targets, unasked := range f.remoteTargets(ctx, local) {
+		if err = unasked; err != nil {
 			continue
 		}
-		services, describeErr := f.Regions.Describe(ctx, region, call.Service, call.Capability)
-		if describeErr != nil {
-			err = wire.Refuse(wire.NoAvailableAgent, "region %s offers it but cannot be asked: %s; see `reach federation status`",
-				region, wire.Classify(describeErr).Message)
-			continue
+		offered := len(targets)
+		if targets, err = f.decide(targets); err != nil {
+			break
 		}
-		targets := f.resolve(nil, region, services...)
-		if len(targets) == 0 {
-			continue
+		f.attemptCall, sent = *f.call, true
+		if t := targets[0]; len(targets) < offered {
+			// The owning region must not choose what this one has vetoed.
+			f.attemptCall.Service, f.attemptCall.Operation, f.attemptCall.Version = t.definition.Service, t.Name, t.definition.Version
 		}
-		sent = true
 		var again bool
 		if again, err = f.forwardTo(ctx, targets[0]); !again {
 			break
@@ -35,13 +54,11 @@ func (f *flight) forward(ctx context.Context, local []*target) (sent bool, err *
 	return sent, err
 }
 
-// forwardTo sends the call to t's region, and reports whether the next region may be tried.
+// forwardTo sends f.attemptCall to t's region, and reports whether the next region may be tried.
 func (f *flight) forwardTo(ctx context.Context, t *target) (again bool, err *wire.Error) {
-	f.target = t
 	// The owning region's record is this same call, not one nested in it.
 	same := f.chain
 	same.depth--
-	f.attemptCall = *f.call
 	f.attemptCall.Context, f.attemptCall.From = same.encode(), ""
 	for {
 		if f.repeats > 0 {
@@ -57,9 +74,7 @@ func (f *flight) forwardTo(ctx context.Context, t *target) (again bool, err *wir
 		}
 		err = wire.Classify(failure)
 		f.noteAttempt(audit.Attempt{Region: t.region}, start, err)
-		if err.Rule != "" {
-			f.record.Rules = append(f.record.Rules, err.Rule)
-		}
+		f.noteRule(err.Rule)
 		// An error that names no region is the link's own: it broke under the call.
 		if linkBroke := err.Region == "" && err.Reason == wire.AllAgentsFailed; !linkBroke || !f.mayRepeat(t) {
 			return isUnserved(err), err

@@ -3,6 +3,7 @@ package router
 import (
 	"sync"
 
+	"github.com/agent-reach/reach/internal/audit"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/router/policy"
 	"github.com/agent-reach/reach/transport/wire"
@@ -11,9 +12,30 @@ import (
 // target is one operation of one version: what a call resolves to.
 type target struct {
 	*wire.Capability
+	*version
+}
+
+// version is what the operations of one definition share.
+type version struct {
 	definition *wire.Definition
 	region     string
 	acl        *policy.ACL
+	// rules are the provider's own.
+	rules  *policy.Policy
+	sample *audit.Sample
+	// fault says why the definition does not compile on this hub, in which case it serves no call.
+	fault error
+}
+
+func compileVersion(region string, definition *wire.Definition) *version {
+	v := &version{definition: definition, region: region, acl: policy.NewACL(definition.ACL, region)}
+	if definition.Policy != nil {
+		v.rules, v.fault = policy.CompileOwn(region, definition.Service, definition.Policy)
+	}
+	if definition.Samples != nil {
+		v.sample = &audit.Sample{Redact: definition.Samples.Redact}
+	}
+	return v
 }
 
 // plan is a service compiled for lookup, with the newest version first.
@@ -27,9 +49,9 @@ func compile(region string, service *registry.Service) *plan {
 	p := &plan{service: service, byOperation: map[string][]*target{}, bySharedID: map[string][]*target{}}
 	for i := len(service.Versions) - 1; i >= 0; i-- {
 		definition := service.Versions[i].Definition
-		acl := policy.NewACL(definition.ACL, region)
+		shared := compileVersion(region, definition)
 		for j := range definition.Capabilities {
-			t := &target{Capability: &definition.Capabilities[j], definition: definition, region: region, acl: acl}
+			t := &target{Capability: &definition.Capabilities[j], version: shared}
 			name := wire.FoldOperation(t.Name)
 			p.byOperation[name] = append(p.byOperation[name], t)
 			if t.SharedID != "" {

@@ -13,6 +13,7 @@ import (
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/router"
 	"github.com/agent-reach/reach/router/balance"
+	"github.com/agent-reach/reach/router/policy"
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -25,6 +26,9 @@ type region struct {
 	neighbours []*region
 	linkFault  error // returned once, after the call has been forwarded
 
+	policy *policy.Policy
+	desk   desk
+
 	mu       sync.Mutex
 	records  []audit.Record
 	auditErr error
@@ -34,6 +38,7 @@ func newRegion(t testing.TB, name string, neighbours ...*region) *region {
 	r := &region{t: t, store: registry.NewStore(), neighbours: neighbours}
 	r.Router = router.New(router.Config{
 		Region: name, Node: name + "-1", View: r.store.View, Instances: new(balance.Directory), Regions: r, Audit: r, Metrics: r,
+		Policy: func() *policy.Policy { return r.policy }, Quota: &r.desk, Approvals: &r.desk, Risk: &r.desk,
 	})
 	return r
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/agent-reach/reach/internal/audit"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/router/balance"
+	"github.com/agent-reach/reach/router/policy"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -23,6 +24,10 @@ type Config struct {
 	View         func() *registry.View
 	Instances    *balance.Directory
 	Regions      Regions
+	Policy       func() *policy.Policy
+	Quota        Quota
+	Approvals    Approvals
+	Risk         Risk
 	Audit        Audit
 	Metrics      Metrics
 }

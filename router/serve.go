@@ -21,15 +21,19 @@ func (f *flight) serve(ctx context.Context, targets []*target) *wire.Error {
 	if len(targets) == 0 {
 		return f.notFound()
 	}
-	// A version that nobody runs any more must not decide for one that does run.
-	if len(targets) > 1 && slices.ContainsFunc(targets, f.isStaffed) {
-		targets = slices.DeleteFunc(targets, func(t *target) bool { return !f.isStaffed(t) })
-	}
-	targets, denial := f.decide(targets)
+	targets, denial := f.decide(f.staffed(targets))
 	if denial != nil {
 		return denial
 	}
+	err := f.deliver(ctx, targets)
+	if err != nil && isUnserved(err) {
+		f.refund()
+	}
+	return err
+}
 
+// deliver makes attempts on the instances of targets until one succeeds, or no more may be made.
+func (f *flight) deliver(ctx context.Context, targets []*target) *wire.Error {
 	var tries retries
 	for {
 		choice, t := f.choose(targets, tries.failedOn)
@@ -44,6 +48,12 @@ func (f *flight) serve(ctx context.Context, targets []*target) *wire.Error {
 			}
 			continue
 		}
+		if t.fault != nil {
+			return wire.Refuse(wire.NoAvailableAgent, "hub %s cannot use the definition of %s: %v; register it again", f.Node, t.definition.Service, t.fault)
+		}
+		if err := f.charge(ctx, t); err != nil {
+			return err
+		}
 		if !choice.Take(f.Instances) {
 			continue
 		}
@@ -51,6 +61,14 @@ func (f *flight) serve(ctx context.Context, targets []*target) *wire.Error {
 			return err
 		}
 	}
+}
+
+// staffed drops the versions that nobody runs, which must not decide for one that does run.
+func (f *flight) staffed(targets []*target) []*target {
+	if len(targets) < 2 || !slices.ContainsFunc(targets, f.isStaffed) {
+		return targets
+	}
+	return slices.DeleteFunc(slices.Clone(targets), func(t *target) bool { return !f.isStaffed(t) })
 }
 
 func (f *flight) isStaffed(t *target) bool {
@@ -92,7 +110,6 @@ func (f *flight) timeout(t *target) (timeout time.Duration, shortened bool) {
 
 // attempt sends the call to one instance, which the caller has taken.
 func (f *flight) attempt(ctx context.Context, t *target, instance *balance.Instance) *wire.Error {
-	f.target = t
 	timeout, shortened := f.timeout(t)
 	if timeout <= 0 {
 		instance.Finish(balance.Inconclusive, nil)

@@ -19,6 +19,7 @@ func (s *Server) addMethods() {
 	s.addAuthMethods()
 	s.addRenewMethods()
 	s.addRulesMethods()
+	s.addCheckMethods()
 	s.addQuotaMethods()
 	s.addStepUpMethods()
 	s.addTrustMethods()
