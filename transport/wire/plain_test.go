@@ -50,3 +50,16 @@ func FuzzPlainReaderAgreesWithTheLibrary(f *testing.F) {
 		}
 	})
 }
+
+func TestMembersCarryOnPastWhatIsNotPlain(t *testing.T) {
+	var got []string
+	for name, value := range Members([]byte(` {"a":1,"b":{"c":"\ud83d\ude00"},"\u0064":[], "e":null}`)) {
+		got = append(got, string(name)+"="+string(value))
+	}
+	if want := `a=1 b={"c":"\ud83d\ude00"} d=[] e=null`; strings.Join(got, " ") != want {
+		t.Fatalf("got %q, want %s", got, want)
+	}
+	for name := range Members([]byte(`[{"a":1}]`)) {
+		t.Fatalf("an array has the member %s", name)
+	}
+}

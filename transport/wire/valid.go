@@ -2,7 +2,6 @@ package wire
 
 import (
 	"bytes"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -20,14 +19,11 @@ func CheckJSON(value jsontext.Value, depth int) *Error {
 	return CheckDepth(value, depth)
 }
 
-var plainReaders = sync.Pool{New: func() any { return new(plainReader) }}
-
 func isPlain(value jsontext.Value) bool {
-	r := plainReaders.Get().(*plainReader)
-	defer plainReaders.Put(r)
-	defer r.reset(nil)
-	r.reset(value)
-	return r.value() != nil && r.ended()
+	s := scanners.Get().(*scanner)
+	defer s.release()
+	s.reset(value, quick)
+	return s.value() != nil && s.finish() == nil
 }
 
 // CheckDepth refuses valid JSON that nests deeper than limit. Zero is no limit.

@@ -1,0 +1,16 @@
+package wire
+
+// Adapter turns the callers' shape into the provider's, and back.
+type Adapter struct {
+	Request  *Transform `json:"request,omitzero"`
+	Response *Transform `json:"response,omitzero"`
+}
+
+// Transform is one direction of an [Adapter]. One of its fields is set.
+type Transform struct {
+	// Fields renames or moves members, by dotted path. The rest pass.
+	Fields map[string]string `json:"fields,omitempty"`
+	JQ     string            `json:"jq,omitempty"`
+	// JQFile is read into JQ by the program that reads the definition's file. A hub reads no file.
+	JQFile string `json:"jq_file,omitempty"`
+}
