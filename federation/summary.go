@@ -41,7 +41,7 @@ func Publish(ctx context.Context, node *gossip.Node, view func() *registry.View,
 
 // summarize reuses the lines of the services that have not changed.
 func summarize(view *registry.View, known map[*registry.Service]gossip.Service) (gossip.Summary, map[*registry.Service]gossip.Service) {
-	summary := gossip.Summary{Epoch: view.Epoch, Counter: view.SummaryIndex}
+	summary := gossip.Summary{Epoch: view.Epoch, Counter: view.SummaryIndex, Revocations: view.Revocations("").Digest()}
 	for hub := range view.Hubs() {
 		summary.Hubs = append(summary.Hubs, gossip.Hub{Node: hub.Node, API: hub.API, Peer: hub.Peer, Gossip: hub.Gossip})
 	}

@@ -17,6 +17,11 @@ type Command struct {
 	Register   *Register   `json:"register,omitzero"`
 	Deregister *Deregister `json:"deregister,omitzero"`
 	Enrol      *Enrol      `json:"enrol,omitzero"`
+	Grant      *Grant      `json:"grant,omitzero"`
+	AddInvite  *AddInvite  `json:"add_invite,omitzero"`
+	Join       *Join       `json:"join,omitzero"`
+	Revoke     *Revoke     `json:"revoke,omitzero"`
+	Heed       *Heed       `json:"heed,omitzero"`
 }
 
 // change is a command's effect. One that returns an error changes nothing.
@@ -34,6 +39,16 @@ func (c *Command) change() change {
 		return c.Deregister
 	case c.Enrol != nil:
 		return c.Enrol
+	case c.Grant != nil:
+		return c.Grant
+	case c.AddInvite != nil:
+		return c.AddInvite
+	case c.Join != nil:
+		return c.Join
+	case c.Revoke != nil:
+		return c.Revoke
+	case c.Heed != nil:
+		return c.Heed
 	default:
 		return nil
 	}
@@ -80,7 +95,7 @@ type Announce struct {
 func (a *Announce) apply(d *draft) *wire.Error {
 	if d.Epoch == 0 {
 		d.Epoch = a.Epoch
-		(&Enrol{Name: Founder, Grants: wire.Grants{Roles: []string{RoleAdmin}}}).apply(d)
+		d.putIdentity(&Identity{Name: Founder, Grants: wire.Grants{Roles: []string{RoleAdmin}}, Generation: firstGeneration})
 	}
 	d.hubs = d.hubs.with(a.Hub.Node, &a.Hub)
 	d.touch(true)

@@ -66,6 +66,9 @@ func (r *Register) merge(old *Version) *Version {
 }
 
 func (r *Register) apply(d *draft) *wire.Error {
+	if refusal := d.refuseRevoked(r.Agent); refusal != nil {
+		return refusal
+	}
 	service := Service{Name: r.Definition.Service}
 	if old := d.Service(service.Name); old != nil {
 		service = *old

@@ -121,14 +121,14 @@ func anyCommand(t *rapid.T) registry.Command {
 	d := definition(one("service", "a", "b", "库存"), one("version", "1", "1.10"), one("text", "x", "y"), one("url", "", "http://a", "http://b"))
 	d.Capabilities[0].SharedID = one("shared", "", "p", "p.q")
 	agent := one("agent", "", "a", "b")
-	switch one("kind", "register", "register", "deregister", "enrol", "announce") {
+	switch one("kind", "register", "register", "deregister", "identity", "identity", "identity", "announce") {
 	case "register":
 		return register(d, agent)
 	case "deregister":
 		what := wire.Deregistration{Service: d.Service, Version: one("of", "", d.Version), Instance: register(d, "").Register.EndpointID()}
 		return registry.Command{Deregister: &registry.Deregister{Deregistration: what, Agent: agent}}
-	case "enrol":
-		return registry.Command{Enrol: &registry.Enrol{Name: d.Service, Grants: wire.Grants{Provide: []string{d.Description}}}}
+	case "identity":
+		return anyIdentityCommand(t)
 	default:
 		return registry.Command{Announce: &registry.Announce{Hub: registry.Hub{Node: d.Description}, Epoch: 7}}
 	}
@@ -137,16 +137,16 @@ func anyCommand(t *rapid.T) registry.Command {
 // A replica that is restored from snapshots now and then stays equal to one that is not.
 func TestReplicasAgreeAndViewsNeverChange(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		steady, restored := newLog(), newLog()
+		steady, restored := founded(t), founded(t)
 		hashes := map[*registry.View]string{}
-		for range rapid.IntRange(1, 30).Draw(t, "commands") {
+		for range rapid.IntRange(1, 60).Draw(t, "commands") {
 			command, before := anyCommand(t), steady.View()
 			hashes[before] = before.Hash()
 			err := steady.apply(t, command)
 			if other := restored.apply(t, command); (err == nil) != (other == nil) {
 				t.Fatalf("outcomes differ: %v and %v", err, other)
 			}
-			if r := command.Register; r != nil && (r.Changes(before) != (steady.View() != before) || r.Changes(steady.View())) {
+			if r := command.Register; r != nil && err == nil && (r.Changes(before) != (steady.View() != before) || r.Changes(steady.View())) {
 				t.Fatal("Changes disagrees with what applying did")
 			}
 			if rapid.Bool().Draw(t, "restore") {
@@ -159,6 +159,7 @@ func TestReplicasAgreeAndViewsNeverChange(t *testing.T) {
 				t.Fatal("the replicas differ")
 			}
 			checkSharedIDs(t, restored.View())
+			checkIdentities(t, before, steady.View(), restored.View())
 		}
 		for view, hash := range hashes {
 			if view.Hash() != hash {

@@ -24,6 +24,8 @@ type row struct {
 	Hub      *Hub      `json:"hub,omitzero"`
 	Identity *Identity `json:"identity,omitzero"`
 	Service  *Service  `json:"service,omitzero"`
+	Invite   *Invite   `json:"invite,omitzero"`
+	Heed     *Heed     `json:"heed,omitzero"`
 }
 
 // Snapshot captures the present state, and returns the function that writes it.
@@ -41,8 +43,10 @@ func (v *View) write(w io.Writer) error {
 	return errors.Join(
 		json.MarshalEncode(encoder, header{format, v.Index, v.Epoch, v.SummaryIndex}),
 		writeRows(encoder, v.Hubs(), func(h *Hub) row { return row{Hub: h} }),
-		writeRows(encoder, v.Identities(), func(i *Identity) row { return row{Identity: i} }),
+		writeRows(encoder, v.Identities(""), func(i *Identity) row { return row{Identity: i} }),
 		writeRows(encoder, v.Services(""), func(s *Service) row { return row{Service: s} }),
+		writeRows(encoder, v.Invites(), func(i *Invite) row { return row{Invite: i} }),
+		writeRows(encoder, v.heeded, func(h *Heed) row { return row{Heed: h} }),
 	)
 }
 
@@ -95,8 +99,14 @@ func (d *draft) load(r row) {
 	case r.Hub != nil:
 		d.hubs = d.hubs.with(r.Hub.Node, r.Hub)
 	case r.Identity != nil:
-		d.identities = d.identities.with(r.Identity.Name, r.Identity)
+		d.putIdentity(r.Identity)
 	case r.Service != nil:
 		d.putService(r.Service)
+	case r.Invite != nil:
+		d.invites = d.invites.with(r.Invite.Hash, r.Invite)
+	case r.Heed != nil:
+		for _, revocation := range r.Heed.Revocations {
+			d.raise(r.Heed.Region, revocation)
+		}
 	}
 }

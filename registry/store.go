@@ -21,6 +21,11 @@ func (c Change) HubsChanged() bool { return c.Before.hubs != c.After.hubs }
 // IdentitiesChanged reports whether any identity may differ.
 func (c Change) IdentitiesChanged() bool { return c.Before.identities != c.After.identities }
 
+// RevocationsChanged reports whether any credentials may have lost their worth.
+func (c Change) RevocationsChanged() bool {
+	return c.Before.revocations != c.After.revocations || c.Before.banned != c.After.banned
+}
+
 // draft is the next view while a command works on it.
 type draft struct {
 	View

@@ -20,9 +20,14 @@ type View struct {
 	services   table[*Service]
 	identities table[*Identity]
 	hubs       table[*Hub]
+	invites    table[*Invite]
+	// revocations are by region. This region's own, under "", are derived from identities.
+	revocations table[Revocations]
+	// banned is derived from identities too. Its keys are name@home.
+	banned table[bool]
 	// sharedIDs is derived from services. Its keys are "ID\x00SERVICE".
 	sharedIDs table[struct{}]
-	// endpoints is derived too. It maps an endpoint's id to its service.
+	// endpoints is derived from services too. It maps an endpoint's id to its service.
 	endpoints table[string]
 }
 

@@ -46,8 +46,11 @@ func askRegion[R, Q any](ctx context.Context, s *session, region, method string,
 
 // answerRegion makes the peer method that answers askRegion.
 func answerRegion[Q, R any](f func(s *Server, v catalog.Viewer, query Q) (R, error)) peerMethod {
-	return anyHub(func(_ context.Context, s *Server, from peer.Hub, question asked[Q]) (result R, err error) {
+	return anyHub(func(ctx context.Context, s *Server, from peer.Hub, question asked[Q]) (result R, err error) {
 		if err := s.checkVouched(from, question.Viewer.Caller); err != nil {
+			return result, err
+		}
+		if err := s.Revocations.Settle(ctx, question.Viewer.Caller); err != nil {
 			return result, err
 		}
 		question.Viewer.Abroad = true

@@ -28,19 +28,27 @@ func (s *Server) Admit(r *http.Request) (front.Session, error) {
 		chain = r.TLS.PeerCertificates
 	}
 	forAuth := r.URL.Path == authPath
+	if forAuth && len(chain) == 0 && bearerToken(r) == "" && 0 < r.ContentLength && r.ContentLength <= joinBytes {
+		return &stranger{server: s, remote: r.RemoteAddr}, nil
+	}
 	proof, err := s.Keys.Authenticate(chain, bearerToken(r), time.Now())
 	if forAuth && errors.Is(err, identity.ErrTokenExpired) && !proof.Bearer {
 		err = nil
 	}
 	if err != nil {
-		return nil, s.refuse(r, err)
+		return nil, s.refuse(r.URL.Path, r.RemoteAddr, wire.Refuse(wire.Unauthenticated, "%v", err))
 	}
-	session := &session{Server: s, proof: proof, onlyAuth: forAuth}
-	session.caller.Store(s.callerOf(proof))
+	caller := s.callerOf(proof)
+	standing, refusal := s.Revocations.Admit(r.Context(), caller)
+	if refusal != nil {
+		return nil, s.refuse(r.URL.Path, r.RemoteAddr, refusal)
+	}
+	session := &session{Server: s, proof: proof, standing: standing, onlyAuth: forAuth}
+	session.caller.Store(caller)
 	if header := r.Header.Get(wire.HeaderClient); header != "" {
 		session.client = parseClient(header)
 	}
-	return session, nil
+	return revocable{session}, nil
 }
 
 func (s *Server) callerOf(proof identity.Session) *wire.Caller {
@@ -51,12 +59,12 @@ func (s *Server) callerOf(proof identity.Session) *wire.Caller {
 	return caller
 }
 
-func (s *Server) refuse(r *http.Request, cause error) *wire.Error {
-	refusal := wire.Refuse(wire.Unauthenticated, "%v", cause)
+// refuse records that a client was turned away.
+func (s *Server) refuse(path, remote string, refusal *wire.Error) *wire.Error {
 	refusal.Region = s.Region
 	s.Audit.Write(&audit.Record{
-		Via: strings.TrimPrefix(r.URL.Path, "/"), Status: string(refusal.Reason), Executed: string(wire.No),
-		Detail: r.RemoteAddr + ": " + refusal.Message,
+		Via: strings.TrimPrefix(path, "/"), Status: string(refusal.Reason), Executed: string(wire.No),
+		Detail: remote + ": " + refusal.Message,
 	})
 	return refusal
 }

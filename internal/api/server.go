@@ -44,6 +44,7 @@ type Parts struct {
 	Audit        *audit.Log
 	Logger       *slog.Logger
 
+	IdentityParts
 	RulesParts
 	QuotaParts
 	StepUpParts

@@ -8,13 +8,13 @@ import (
 )
 
 // checkVouched accepts a peer's word for its own region's identities only. For
-// any other, the peer must show that identity's token.
+// any other, the peer must show that identity's token. Neither helps one that is revoked.
 func (s *Server) checkVouched(from peer.Hub, caller *wire.Caller) *wire.Error {
 	if caller == nil {
 		return wire.Refuse(wire.Unauthenticated, "hub %s named no caller", from)
 	}
 	if caller.Region == from.Region {
-		return nil
+		return s.checkRevoked(caller)
 	}
 	proof, err := s.Keys.VerifyToken(caller.Token, time.Now())
 	if err != nil {
@@ -23,13 +23,8 @@ func (s *Server) checkVouched(from peer.Hub, caller *wire.Caller) *wire.Error {
 	if proof.Name != caller.Name || proof.Region != caller.Region || proof.Generation != caller.Generation {
 		return wire.Refuse(wire.Unauthenticated, "hub %s showed another identity's token for %s", from, caller)
 	}
-	return nil
+	return s.checkRevoked(caller)
 }
 
-// checkRevoked refuses credentials of a generation that has been revoked.
-func (s *Server) checkRevoked(caller *wire.Caller) *wire.Error {
-	if known := s.View().Identity(caller.NameIn(s.Region)); known != nil && caller.Generation < known.Generation {
-		return wire.Refuse(wire.Unauthenticated, "the credentials of %s have been revoked; ask an admin of region %s for new ones", caller, caller.Region)
-	}
-	return nil
-}
+// checkRevoked refuses credentials that have been revoked, and a banned visitor.
+func (s *Server) checkRevoked(caller *wire.Caller) *wire.Error { return s.Revocations.Check(caller) }

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"io"
+	"strings"
+	"time"
 
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
@@ -11,39 +13,80 @@ import (
 )
 
 func authCommand() *cobra.Command {
-	return group("auth", "Manage identities", authIssueCommand(), authStatusCommand(), authTOTPCommand())
+	return group("auth", "Manage identities",
+		authGrantCommand(), authInviteCommand(), authIssueCommand(), authJoinCommand(), authListCommand(), authRevokeCommand(),
+		authStatusCommand(), authTOTPCommand())
 }
 
 func authIssueCommand() *cobra.Command {
-	var (
-		request wire.IssueRequest
-		out     string
-	)
+	var request wire.IssueRequest
 	cmd := &cobra.Command{
 		Use:   "issue NAME --out DIR",
 		Short: "Make an identity and write its credentials",
 		Long: `Make an identity in the hub's region and write its credentials folder. This needs
-the admin role. The private key is made here and is never sent.`,
+the admin role. The private key is made here and is never sent.
+
+For a name that exists, this adds credentials for a replica. Earlier credentials
+stay valid, and all of them share the name's grants.`,
 		Example: `  reach auth issue checkout --out checkout-creds --creds fed/admin/us
-  reach auth issue warehouse --out wh --provide 'stock*' --endpoint '*.wh.internal'`,
+  reach auth issue warehouse --out wh --provide 'stock*' --endpoint '*.wh.internal'
+  reach auth issue notebook --out nb --bearer --ttl 7d`,
 		Args: arguments(1, 1),
 	}
-	flags := cmd.Flags()
-	flags.StringVar(&out, "out", "", "`folder` for the new credentials; nothing in it is overwritten")
-	flags.StringSliceVar(&request.Provide, "provide", nil, "`pattern` of service names and shared ids it may provide, besides its own name; repeatable")
-	flags.StringSliceVar(&request.Roles, "role", nil, "`role`: agent, approver, auditor or admin; repeatable (default agent)")
-	flags.StringSliceVar(&request.Endpoints, "endpoint", nil, "`pattern` of hosts that hubs may dial for it; repeatable")
-	flags.Var((*durationFlag)(&request.TTL), "ttl", "how long its certificate lasts, such as 12h or 30d (default a year)")
-	require(cmd, "out")
+	out := addOutFlag(cmd)
+	addGrantFlags(cmd, &request.Grants)
+	cmd.Flags().BoolVar(&request.Bearer, "bearer", false, "make a token that works alone, for a client that cannot present a certificate")
+	cmd.Flags().Var((*durationFlag)(&request.TTL), "ttl", "how long it lasts, such as 12h or 30d (default a year, and 30d for a bearer token)")
 	return clientCommand(cmd, func(s *session, args []string) error {
 		request.Name = args[0]
-		identity, err := enroll.Issue(s.Context(), s, request, out)
+		identity, err := enroll.Issue(s.Context(), s, request, *out)
 		if err != nil {
 			return err
 		}
-		return show(cmd, identity, func(w io.Writer) {
-			say(w, "Issued %s@%s. Use it with --creds, or:", identity.Name, identity.Region)
-			say(w, "  export REACH_CREDS=%s", shellquote.Join(identity.Dir))
-		})
+		return showEnrolled(cmd, identity)
 	})
+}
+
+func addOutFlag(cmd *cobra.Command) *string {
+	out := cmd.Flags().String("out", "", "`folder` for the new credentials; nothing in it is overwritten")
+	require(cmd, "out")
+	return out
+}
+
+func addGrantFlags(cmd *cobra.Command, grants *wire.Grants) {
+	flags := cmd.Flags()
+	flags.StringSliceVar(&grants.Provide, "provide", nil, "`pattern` of service names and shared ids it may provide, besides its own name at home; repeatable")
+	flags.StringSliceVar(&grants.Roles, "role", nil, "`role`: agent, approver, auditor or admin; repeatable")
+	flags.StringSliceVar(&grants.Endpoints, "endpoint", nil, "`pattern` of hosts that hubs may dial for it; repeatable")
+}
+
+func showEnrolled(cmd *cobra.Command, identity enroll.Identity) error {
+	return show(cmd, identity, func(w io.Writer) {
+		say(w, "Issued %s@%s, with %s.", identity.Name, identity.Region, grantsInWords(identity.Grants))
+		if identity.Replica {
+			say(w, "The name had credentials already. They stay valid and share these grants.")
+		}
+		if identity.Bearer {
+			say(w, "The token works alone until %s and is not renewed. Keep it as you would a password.", identity.ValidUntil.Format(time.RFC3339))
+		}
+		say(w, "Use it with --creds, or:")
+		say(w, "  export REACH_CREDS=%s", shellquote.Join(identity.Dir))
+	})
+}
+
+// grantsInWords writes grants as the flags that give them.
+func grantsInWords(grants wire.Grants) string {
+	if grants.Count() == 0 {
+		return "no grants"
+	}
+	var words []string
+	add := func(flag string, values []string) {
+		if len(values) > 0 {
+			words = append(words, flag, strings.Join(values, ","))
+		}
+	}
+	add("--role", grants.Roles)
+	add("--provide", grants.Provide)
+	add("--endpoint", grants.Endpoints)
+	return strings.Join(words, " ")
 }

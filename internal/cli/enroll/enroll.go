@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"time"
 
 	"github.com/agent-reach/reach/internal/creds"
 	"github.com/agent-reach/reach/internal/identity/pki"
@@ -22,10 +23,24 @@ type Identity struct {
 	Region string   `json:"region"`
 	Dir    string   `json:"dir"`
 	Hubs   []string `json:"hubs"`
+	wire.Grants
+	Bearer bool `json:"bearer"`
+	// Replica says that the name already had credentials.
+	Replica    bool      `json:"replica"`
+	ValidUntil time.Time `json:"valid_until"`
 }
 
-// Issue makes a key, has the hub certify it, and writes the credentials folder dir.
+// Issue has a hub make credentials, and writes them to the folder dir.
 func Issue(ctx context.Context, admin Requester, request wire.IssueRequest, dir string) (Identity, error) {
+	return obtain(dir, request.Bearer, func(publicKey string) (enrolment wire.Enrolment, err error) {
+		request.PublicKey = publicKey
+		err = admin.Request(ctx, wire.MethodIssue, request, &enrolment)
+		return enrolment, err
+	})
+}
+
+// obtain makes a key, unless it is for a bearer, has ask certify it, and writes the folder dir.
+func obtain(dir string, bearer bool, ask func(publicKey string) (wire.Enrolment, error)) (Identity, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return Identity{}, err
@@ -33,23 +48,26 @@ func Issue(ctx context.Context, admin Requester, request wire.IssueRequest, dir 
 	if err := checkWritable(dir); err != nil {
 		return Identity{}, fmt.Errorf("nothing was issued: %w", err)
 	}
-	key, publicKey, err := creds.NewKey()
+	var key, publicKey []byte
+	if !bearer {
+		if key, publicKey, err = creds.NewKey(); err != nil {
+			return Identity{}, err
+		}
+	}
+	e, err := ask(string(publicKey))
 	if err != nil {
 		return Identity{}, err
 	}
-	request.PublicKey = string(publicKey)
-	var issued wire.Issued
-	if err := admin.Request(ctx, wire.MethodIssue, request, &issued); err != nil {
-		return Identity{}, err
-	}
-	bundle := creds.Bundle{RootsPEM: []byte(issued.Roots), CertPEM: []byte(issued.Certificate), KeyPEM: key, Token: issued.Token, Hubs: issued.Hubs}
+	bundle := creds.Bundle{RootsPEM: []byte(e.Roots), CertPEM: []byte(e.Certificate), KeyPEM: key, Token: e.Token, Hubs: e.Hubs}
 	if err := creds.Write(dir, bundle); err != nil {
-		return Identity{}, fmt.Errorf("%s was issued but not saved; issue it again: %w", issued.Name, err)
+		return Identity{}, fmt.Errorf("%s was issued but not saved; issue or invite it again: %w", e.Name, err)
 	}
-	return Identity{Name: issued.Name, Region: issued.Region, Dir: dir, Hubs: issued.Hubs}, nil
+	return Identity{
+		Name: e.Name, Region: e.Region, Dir: dir, Hubs: e.Hubs, Grants: e.Grants, Bearer: bearer, Replica: e.Replica, ValidUntil: e.ValidUntil,
+	}, nil
 }
 
-// checkWritable rehearses the write, since issuing changes the identity's grants for good.
+// checkWritable rehearses the write, since asking changes grants or spends an invite for good.
 func checkWritable(dir string) error {
 	undo, err := pki.Files{pki.RootsFile: nil, pki.CertFile: nil, pki.KeyFile: nil, "token": nil, "hubs.json": nil}.Create(dir)
 	if err == nil {
