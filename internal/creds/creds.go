@@ -91,6 +91,17 @@ func (c *Credentials) TokenLifetime() (issued, expires time.Time) {
 // Certificate returns the current certificate, or nil for a bearer identity.
 func (c *Credentials) Certificate() *x509.Certificate { return c.current.Load().pair.Leaf }
 
+// ChainPEM returns the current content of cert.pem.
+func (c *Credentials) ChainPEM() []byte { return slices.Clone(c.current.Load().files[pki.CertFile]) }
+
+// Roots returns the federation's roots in ca.pem, oldest first.
+func (c *Credentials) Roots() []*x509.Certificate {
+	if roots := c.current.Load().roots; roots != nil {
+		return roots.Certificates()
+	}
+	return nil
+}
+
 // ErrNotFound means that no credentials were named and `reach dev` has left none.
 var ErrNotFound = errors.New("no credentials found")
 

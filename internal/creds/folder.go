@@ -20,8 +20,8 @@ type folder struct{ dir, token string }
 
 // state is one consistent set of credentials. It never changes.
 type state struct {
-	files  pki.Files
-	roots  *pki.Roots
+	files pki.Files
+	trust
 	token  string
 	claims pki.Claims
 	pair   *tls.Certificate // empty for a bearer
@@ -69,7 +69,7 @@ func (f folder) parse(files pki.Files) (*state, error) {
 		return nil, err
 	}
 	s := &state{files: files, token: strings.TrimSpace(string(files[tokenFile])), pair: &tls.Certificate{}}
-	if s.roots, err = pki.ParseRoots(files[pki.RootsFile]); err != nil {
+	if s.trust, err = parseTrust(files[pki.RootsFile]); err != nil {
 		return nil, f.blame(pki.RootsFile, err)
 	}
 	if s.claims, err = claimsOf(s.token); err != nil {
@@ -95,6 +95,9 @@ func (f folder) parsePair(s *state) (*tls.Certificate, error) {
 	if err := f.require(s.files, pki.CertFile, pki.KeyFile); err != nil {
 		return nil, err
 	}
+	if s.roots == nil {
+		return nil, f.blame(pki.RootsFile, errNoRoot)
+	}
 	chain, err := pki.ParseCertificates(s.files[pki.CertFile])
 	if err != nil {
 		return nil, f.blame(pki.CertFile, err)
@@ -117,7 +120,7 @@ func (f folder) parsePair(s *state) (*tls.Certificate, error) {
 }
 
 func (f folder) checkBearer(s *state) error {
-	if s.claims.Federation != s.roots.Federation() {
+	if s.roots != nil && s.claims.Federation != s.roots.Federation() {
 		return f.blame(tokenFile, fmt.Errorf("is of another federation than %s; %s", f.path(pki.RootsFile), reissue))
 	}
 	if s.claims.Expired(time.Now()) {

@@ -4,7 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"time"
+	"net"
 
 	"github.com/agent-reach/reach/internal/identity/pki"
 )
@@ -18,26 +18,26 @@ var ErrUntrustedHub = errors.New("the server is not a trusted hub")
 //
 // The server must prove that it is a hub of this federation. The host name does
 // not matter, so tunnels and load balancers work under any name.
-func (c *Credentials) TLS() *tls.Config {
+func (c *Credentials) TLS() *tls.Config { return c.TLSFor("") }
+
+// TLSFor is TLS for one host:port. A bearer identity then also accepts a proxy
+// that ends TLS, if it has an ordinary certificate for that host.
+func (c *Credentials) TLSFor(address string) *tls.Config {
+	host, _, _ := net.SplitHostPort(address)
 	return &tls.Config{
 		MinVersion:         tls.VersionTLS12,
+		NextProtos:         []string{"http/1.1", pki.FederationProtocol},
 		InsecureSkipVerify: true, // VerifyConnection does it, with the current roots
-		VerifyConnection:   c.verifyHub,
+		VerifyConnection: func(state tls.ConnectionState) error {
+			if err := c.current.Load().verifyServer(state.PeerCertificates, host); err != nil {
+				return c.untrusted(err)
+			}
+			return nil
+		},
 		GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
 			return c.current.Load().pair, nil
 		},
 	}
-}
-
-func (c *Credentials) verifyHub(state tls.ConnectionState) error {
-	subject, err := c.current.Load().roots.VerifyLeaf(state.PeerCertificates, time.Now())
-	if err == nil && subject.Kind != pki.Hub {
-		err = fmt.Errorf("its certificate is that of the agent %q", subject.Name)
-	}
-	if err != nil {
-		return c.untrusted(err)
-	}
-	return nil
 }
 
 func (c *Credentials) untrusted(cause error) error {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
+	"slices"
 	"syscall"
 
 	"github.com/agent-reach/reach/internal/identity/pki"
@@ -75,6 +77,9 @@ func (c *Credentials) Update(u Update) error {
 	defer c.mu.Unlock()
 	old := c.current.Load()
 	changes := pki.Files{pki.RootsFile: u.RootsPEM, pki.CertFile: u.CertPEM, tokenFile: []byte(u.Token)}
+	if len(u.RootsPEM) > 0 {
+		changes[pki.RootsFile] = slices.Concat(u.RootsPEM, pki.EncodeCertificates(old.others...))
+	}
 	if len(u.Hubs) > 0 {
 		var err error
 		if changes[hubsFile], err = encodeHubs(u.Hubs, old.claims); err != nil {
@@ -103,6 +108,12 @@ func (c *Credentials) Update(u Update) error {
 		c.onDisk[name] = files[name]
 	}
 	return nil
+}
+
+// ReadOnly reports whether an Update would last only as long as the process.
+func (c *Credentials) ReadOnly() bool {
+	probe, err := os.CreateTemp(c.folder.dir, ".probe-*")
+	return err != nil || errors.Join(probe.Close(), os.Remove(probe.Name())) != nil
 }
 
 // readOnly covers EBUSY too, which is what renaming over a bind-mounted file gives.

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/agent-reach/reach/internal/identity"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -49,6 +50,11 @@ type Config struct {
 	// ElectionTimeout is how long the leader may be silent before it is replaced.
 	ElectionTimeout time.Duration `json:"election_timeout"`
 
+	// TokenTTL is how long the tokens last that this hub binds to certificates.
+	TokenTTL time.Duration `json:"token_ttl"`
+	// PublicCertificate is served on the API port to those who ask for one of its names.
+	PublicCertificate KeyPair `json:"public_certificate"`
+
 	// Profiling serves Go's profiles under /debug/pprof on the metrics port.
 	Profiling bool `json:"profiling"`
 
@@ -60,6 +66,12 @@ type Config struct {
 type Port struct {
 	Listen    string `json:"listen"`
 	Advertise string `json:"advertise"`
+}
+
+// KeyPair names the PEM files of a certificate chain and its key.
+type KeyPair struct {
+	CertFile string `json:"cert_file"`
+	KeyFile  string `json:"key_file"`
 }
 
 // Member is one hub of the region's Raft group.
@@ -81,6 +93,7 @@ func (c *Config) fillDefaults() {
 	c.KeysDir = cmp.Or(c.KeysDir, "keys")
 	c.DrainTimeout = cmp.Or(c.DrainTimeout, 5*time.Minute)
 	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, 150*time.Millisecond)
+	c.TokenTTL = cmp.Or(c.TokenTTL, identity.TokenTTL)
 	limits := wire.DefaultLimits()
 	c.Limits.MessageBytes = cmp.Or(c.Limits.MessageBytes, limits.MessageBytes)
 	c.Limits.JSONDepth = cmp.Or(c.Limits.JSONDepth, limits.JSONDepth)

@@ -33,7 +33,7 @@ func TestDefaults(t *testing.T) {
 	got, dir, err := load(t, minimal+"limits:\n", nil)
 	want := &hubconfig.Config{
 		Version: 1, Node: "us-1", Region: "us", DataDir: filepath.Join(dir, "data"), KeysDir: filepath.Join(dir, "keys"),
-		LogLevel: slog.LevelInfo, DrainTimeout: 5 * time.Minute, ElectionTimeout: 150 * time.Millisecond,
+		LogLevel: slog.LevelInfo, DrainTimeout: 5 * time.Minute, ElectionTimeout: 150 * time.Millisecond, TokenTTL: time.Hour,
 		API:     hubconfig.Port{Listen: ":8080", Advertise: "a.test:8080"},
 		Raft:    hubconfig.Port{Listen: ":7000", Advertise: "a.test:7000"},
 		Gossip:  hubconfig.Port{Listen: ":7946", Advertise: "a.test:7946"},
@@ -74,6 +74,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		minimal + "quic: {listen: 7946}":               `hub.yaml:4: quic.listen: :7946 is also gossip.listen`,
 		minimal + "limits:\n  batch_calls: -1":         `hub.yaml:5: limits.batch_calls: cannot be negative`,
 		minimal + "election_timeout: 1ms":              `hub.yaml:4: election_timeout: must be at least`,
+		minimal + "token_ttl: 1s":                      `hub.yaml:4: token_ttl: must be from 2s`,
+		minimal + "public_certificate: {key_file: k}":  `hub.yaml:4: public_certificate: needs both`,
 		minimal + "seeds:\n- a\n- b c":                 `hub.yaml:6: seeds.1: "b c" is not an address`,
 		strings.Replace(minimal, "us-1", "us-9", 1):    `hub.yaml:3: members: does not list this hub, us-9`,
 		strings.Replace(minimal, "us-2", "us-1", 1):    `hub.yaml:3: members.1: repeats`,

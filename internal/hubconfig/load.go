@@ -18,6 +18,12 @@ import (
 // minElectionTimeout keeps ordinary scheduling delays from causing elections.
 const minElectionTimeout = 20 * time.Millisecond
 
+// A token's times are whole seconds, and it is renewed at half its life.
+const (
+	minTokenTTL = 2 * time.Second
+	maxTokenTTL = 24 * time.Hour
+)
+
 // Load reads a hub.yaml. Relative paths in it start at its folder.
 // REACH_HUB_NODE_ID and REACH_LOG_LEVEL override node and log_level.
 func Load(path string) (*Config, error) { return LoadEnv(path, os.Getenv) }
@@ -70,14 +76,14 @@ func (c *Config) override(getenv func(string) string) error {
 // result. Load calls it; so does code that builds a Config itself.
 func (c *Config) Resolve(dir string) (err error) {
 	c.fillDefaults()
-	for _, path := range []*string{&c.DataDir, &c.KeysDir} {
-		if !filepath.IsAbs(*path) {
+	for _, path := range []*string{&c.DataDir, &c.KeysDir, &c.PublicCertificate.CertFile, &c.PublicCertificate.KeyFile} {
+		if *path != "" && !filepath.IsAbs(*path) {
 			if *path, err = filepath.Abs(filepath.Join(dir, *path)); err != nil {
 				return err
 			}
 		}
 	}
-	for _, step := range []func() error{c.checkNames, c.checkAmounts, c.resolveMembers, c.resolveSeeds, c.resolvePorts} {
+	for _, step := range []func() error{c.checkNames, c.checkAmounts, c.checkCredentials, c.resolveMembers, c.resolveSeeds, c.resolvePorts} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -132,6 +138,16 @@ func (c *Config) checkAmounts() error {
 	}
 	if c.ElectionTimeout < minElectionTimeout {
 		return badSetting("/election_timeout", "must be at least %s", minElectionTimeout)
+	}
+	return nil
+}
+
+func (c *Config) checkCredentials() error {
+	if c.TokenTTL < minTokenTTL || c.TokenTTL > maxTokenTTL {
+		return badSetting("/token_ttl", "must be from 2s to 24h")
+	}
+	if public := c.PublicCertificate; (public.CertFile == "") != (public.KeyFile == "") {
+		return badSetting("/public_certificate", "needs both cert_file and key_file")
 	}
 	return nil
 }

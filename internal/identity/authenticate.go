@@ -31,6 +31,8 @@ type Session struct {
 	Expires time.Time
 	// Certificate is nil for a bearer, and from VerifyToken.
 	Certificate *x509.Certificate
+	// Chain is Certificate, followed by its authority's.
+	Chain []*x509.Certificate
 }
 
 // Authenticate checks a caller's TLS chain and token. Repeats are cheap.
@@ -61,7 +63,7 @@ func (k *Keyring) Authenticate(chain []*x509.Certificate, token string, now time
 	case leaf.binding != *claims.Binding || leaf.Subject != claims.Subject():
 		return Session{}, fmt.Errorf("%w; use cert.pem and token from the same credentials folder", ErrTokenMismatch)
 	}
-	return sessionOf(claims, token, chain[0], now)
+	return sessionOf(claims, token, []*x509.Certificate{chain[0], leaf.authority}, now)
 }
 
 // VerifyToken checks a visitor's token that a peer shows. It does not check the
@@ -75,10 +77,13 @@ func (k *Keyring) VerifyToken(token string, now time.Time) (Session, error) {
 	return sessionOf(claims, token, nil, now)
 }
 
-func sessionOf(claims *signedClaims, token string, cert *x509.Certificate, now time.Time) (Session, error) {
+func sessionOf(claims *signedClaims, token string, chain []*x509.Certificate, now time.Time) (Session, error) {
 	s := Session{
 		Principal: principalOf(claims.Subject()), Bearer: claims.Binding == nil,
-		Token: token, Expires: claims.Expires(), Certificate: cert,
+		Token: token, Expires: claims.Expires(), Chain: chain,
+	}
+	if chain != nil {
+		s.Certificate = chain[0]
 	}
 	if !claims.Expired(now) {
 		return s, nil

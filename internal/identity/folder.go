@@ -56,9 +56,19 @@ func (f *folder) authority(roots *pki.Roots) *Authority {
 		return certs[0], blameRoots(err)
 	})
 	return &Authority{
-		signer: read(f, authorityKeyFile, func(data []byte) (*signer, error) { return signerFrom(cert, data) }),
+		signer: read(f, authorityKeyFile, func(data []byte) (*signer, error) { return signerAmong(cert, data) }),
 		secret: read(f, regionSecretFile, parseSecret),
 	}
+}
+
+// signerAmong picks cert's key from a file that holds two while the authority is being replaced.
+func signerAmong(cert *x509.Certificate, keysPEM []byte) (*signer, error) {
+	for block, rest := pem.Decode(keysPEM); block != nil; block, rest = pem.Decode(rest) {
+		if s, err := signerFrom(cert, pem.EncodeToMemory(block)); err == nil {
+			return s, nil
+		}
+	}
+	return signerFrom(cert, keysPEM) // It says what is wrong.
 }
 
 // blameRoots names ca.pem too, since either file of a mismatch may be the wrong one.

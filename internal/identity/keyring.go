@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"cmp"
 	"crypto"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -9,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,13 +22,21 @@ import (
 type Keyring struct {
 	dir     string
 	current atomic.Pointer[material]
+	public  atomic.Pointer[PublicCertificate]
+	onIssue atomic.Pointer[func(name, root string)]
+	// tokenTTL is zero for the default.
+	tokenTTL time.Duration
+	// changing orders changes to the folder and to current.
+	changing sync.Mutex
 }
 
 // material is one consistent reading of the keys folder.
 type material struct {
 	*verifier
-	self      Principal
-	pair      *tls.Certificate
+	self Principal
+	pair *tls.Certificate
+	// issuer signed pair. During a rotation it may be the predecessor of authority.
+	issuer    *x509.Certificate
 	authority *Authority
 	gossipKey []byte
 }
@@ -46,6 +56,12 @@ func LoadKeyring(dir string) (*Keyring, error) {
 // Reload reads the folder again and swaps all of it in at once, forgetting every
 // earlier verification. On an error the old material stays in use.
 func (k *Keyring) Reload() error {
+	k.changing.Lock()
+	defer k.changing.Unlock()
+	return k.reload()
+}
+
+func (k *Keyring) reload() error {
 	m, err := loadMaterial(k.dir)
 	if err != nil {
 		return err
@@ -76,6 +92,7 @@ func loadMaterial(dir string) (*material, error) {
 		if region := m.authority.subject.Region; region != m.self.Region {
 			return nil, fmt.Errorf("is of region %s, but %s is of region %s", m.self.Region, authorityFile, region)
 		}
+		m.issuer = chain[1]
 		return chain, nil
 	})
 	m.pair = read(in, pki.KeyFile, func(data []byte) (*tls.Certificate, error) { return pki.Pair(chain, data) })
@@ -99,6 +116,12 @@ func (k *Keyring) Federation() string { return k.current.Load().roots.Federation
 // RootsPEM returns the trusted roots, as the content of a ca.pem.
 func (k *Keyring) RootsPEM() []byte { return k.current.Load().roots.PEM() }
 
+// Roots returns the trusted roots, oldest first.
+func (k *Keyring) Roots() []*x509.Certificate { return k.current.Load().roots.Certificates() }
+
+// Authority returns the certificate of the region's authority.
+func (k *Keyring) Authority() *x509.Certificate { return k.current.Load().authority.cert }
+
 // GossipKey returns the 32-byte key that all hubs of the federation share.
 func (k *Keyring) GossipKey() []byte { return slices.Clone(k.current.Load().gossipKey) }
 
@@ -112,10 +135,31 @@ func (k *Keyring) Derive(purpose string) []byte {
 
 // IssueCertificate certifies a principal of this region; see [Authority.IssueCertificate].
 func (k *Keyring) IssueCertificate(p Principal, publicKey crypto.PublicKey, ttl time.Duration) (chainPEM []byte, err error) {
-	return k.current.Load().authority.IssueCertificate(p, publicKey, ttl)
+	m := k.current.Load()
+	if chainPEM, err = m.authority.IssueCertificate(p, publicKey, ttl); err == nil {
+		k.noteIssued(m, p)
+	}
+	return chainPEM, err
 }
 
 // IssueToken makes a token for an agent of this region; see [Authority.IssueToken].
 func (k *Keyring) IssueToken(p Principal, boundTo crypto.PublicKey, ttl time.Duration) (token string, expires time.Time, err error) {
-	return k.current.Load().authority.IssueToken(p, boundTo, ttl)
+	m := k.current.Load()
+	if token, expires, err = m.authority.IssueToken(p, boundTo, cmp.Or(ttl, k.tokenTTL)); err == nil && boundTo == nil {
+		k.noteIssued(m, p)
+	}
+	return token, expires, err
+}
+
+// SetTokenTTL sets the default lifetime of tokens. Call it before any is issued.
+func (k *Keyring) SetTokenTTL(ttl time.Duration) { k.tokenTTL = ttl }
+
+// OnIssue has note hear of each identity that gets a certificate or a bearer
+// token to keep, with the fingerprint of the root behind it. It must not block.
+func (k *Keyring) OnIssue(note func(name, root string)) { k.onIssue.Store(&note) }
+
+func (k *Keyring) noteIssued(m *material, p Principal) {
+	if note := k.onIssue.Load(); note != nil {
+		(*note)(p.Name, pki.Fingerprint(m.roots.IssuerOf(m.authority.cert)))
+	}
 }

@@ -14,7 +14,7 @@ func (k *Keyring) APIServerTLS() *tls.Config {
 		MinVersion:     tls.VersionTLS12,
 		NextProtos:     []string{"http/1.1"},
 		ClientAuth:     tls.RequestClientCert,
-		GetCertificate: k.serverCertificate,
+		GetCertificate: k.apiCertificate,
 	}
 }
 

@@ -84,13 +84,14 @@ func (s *site) add(plan Plan) ([]Hub, error) {
 	if !s.exists(layoutFile) {
 		return nil, fmt.Errorf("%s: %w; --add needs the folder that the first `reach init` wrote", s.path(layoutFile), fs.ErrNotExist)
 	}
-	unlock, err := pki.Files{lockFile: nil}.Create(s.dir)
-	if errors.Is(err, fs.ErrExist) {
-		return nil, fmt.Errorf("another `reach init --add` is at work; if none is, remove %s", s.path(lockFile))
-	} else if err != nil {
+	unlock, err := s.lock()
+	if err != nil {
 		return nil, err
 	}
 	defer unlock()
+	if s.exists(nextDir) {
+		return nil, errors.New("the CA is being rotated; add hubs after `reach ca rotate --finish`")
+	}
 
 	oldLayout, err := s.load()
 	if err != nil {
@@ -118,8 +119,23 @@ func (s *site) add(plan Plan) ([]Hub, error) {
 	return nil, err
 }
 
+func (s *site) lock() (unlock func(), err error) {
+	unlock, err = pki.Files{lockFile: nil}.Create(s.dir)
+	if errors.Is(err, fs.ErrExist) {
+		return nil, fmt.Errorf("another `reach init --add` or `reach ca rotate` is at work; if none is, remove %s", s.path(lockFile))
+	}
+	return unlock, err
+}
+
 // load reads the federation and its layout, and returns the layout as it is on disk.
-func (s *site) load() ([]byte, error) {
+func (s *site) load() (layoutJSON []byte, err error) {
+	if layoutJSON, err = s.loadLayout(); err == nil {
+		s.federation, err = identity.LoadFederation(s.path(caDir))
+	}
+	return layoutJSON, err
+}
+
+func (s *site) loadLayout() ([]byte, error) {
 	path := s.path(layoutFile)
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -131,8 +147,7 @@ func (s *site) load() ([]byte, error) {
 	if s.layout.Version != layoutVersion {
 		return nil, fmt.Errorf("%s has version %d; use the release that wrote it, or a later one", path, s.layout.Version)
 	}
-	s.federation, err = identity.LoadFederation(s.path(caDir))
-	return data, err
+	return data, nil
 }
 
 func (s *site) lists() (layoutJSON, hubsJSON []byte, err error) {

@@ -74,7 +74,7 @@ func (l *Link) dial(ctx context.Context, hub string) (framer, error) {
 	header := l.authorization()
 	header.Set(wire.HeaderClient, fmt.Sprintf("%s.%d", l.id, l.dials.Add(1)))
 	options := ws.Options{MessageBytes: wire.TrustedLimits().MessageBytes, PingInterval: pingInterval, Timeout: socketTimeout}
-	conn, err := ws.Dial(ctx, address("wss", hub, "/ws"), l.creds.TLS(), header, options)
+	conn, err := ws.Dial(ctx, address("wss", hub, "/ws"), l.creds.TLSFor(hub), header, options)
 	if refused, ok := errors.AsType[*ws.Refused](err); ok {
 		return nil, httpRefusal(refused.Status, refused.Body)
 	}

@@ -3,19 +3,24 @@ package uplink
 import (
 	"bytes"
 	"context"
+	"crypto/x509"
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/agent-reach/reach/internal/creds"
+	"github.com/agent-reach/reach/internal/identity/pki"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
 const (
 	renewTimeout = 10 * time.Second
+	// openingRenewalTimeout keeps a visitor whose home is cut off from waiting for it.
+	openingRenewalTimeout = time.Second
 	// minRenewalGap holds back a client whose tokens arrive half spent.
 	minRenewalGap = time.Second
 	issuedBytes   = 1 << 20
@@ -24,9 +29,41 @@ const (
 // renewable is false for a bearer identity, which has no certificate to renew with.
 func (l *Link) renewable() bool { return l.creds.Certificate() != nil }
 
+// halfLife is when the token or the certificate is half spent, whichever is first.
 func (l *Link) halfLife() time.Time {
 	issued, expires := l.creds.TokenLifetime()
-	return issued.Add(expires.Sub(issued) / 2)
+	due := issued.Add(expires.Sub(issued) / 2)
+	if cert := l.creds.Certificate(); cert != nil && pki.HalfLife(cert).Before(due) {
+		return pki.HalfLife(cert)
+	}
+	return due
+}
+
+// outdated asks whether a rotation of the CA calls for a renewal.
+func (l *Link) outdated(ctx context.Context, s *session) bool {
+	var status wire.AuthStatus
+	if !l.renewable() || s.conn.Request(ctx, wire.MethodAuthStatus, nil, &status) != nil {
+		return false
+	}
+	return status.Retiring || !slices.EqualFunc(l.creds.Roots(), status.Roots, func(root *x509.Certificate, fingerprint string) bool {
+		return pki.Fingerprint(root) == fingerprint
+	})
+}
+
+// renewIfDue renews before s is put to use, since a short-lived program would
+// be gone before keepRenewing is done. A failure is left to keepRenewing.
+func (l *Link) renewIfDue(ctx context.Context, s *session, outdated bool) {
+	if outdated {
+		s.renewAt = time.Now().Add(s.hubAhead)
+	}
+	if !l.renewable() || time.Until(s.renewAt) > s.hubAhead {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, openingRenewalTimeout)
+	defer cancel()
+	if l.renewOn(ctx, s) == nil {
+		s.renewAt = l.halfLife()
+	}
 }
 
 // keepRenewing renews for as long as s is open, since each renewal extends only its own connection.
@@ -34,7 +71,7 @@ func (l *Link) keepRenewing(s *session) {
 	retries := backoff(l.firstStep)
 	pause := time.Until(s.renewAt) - s.hubAhead
 	for l.renewable() && sleep(l.ctx, pause, s.conn.Done()) {
-		if err := l.renewOn(s); err == nil {
+		if err := l.renewOn(l.ctx, s); err == nil {
 			retries, pause = backoff(l.firstStep), max(time.Until(l.halfLife())-s.hubAhead, minRenewalGap)
 		} else if s.conn.Err() == nil {
 			pause = retries.next()
@@ -43,19 +80,44 @@ func (l *Link) keepRenewing(s *session) {
 	}
 }
 
-func (l *Link) renewOn(s *session) error {
-	ctx, cancel := context.WithTimeout(l.ctx, renewTimeout)
+// prompts answers a hub that asks for a renewal at once.
+func (l *Link) prompts(s *session) wire.MethodsFunc {
+	return func(ctx context.Context, request *wire.Request) (any, error) {
+		if request.Method != wire.MethodRenewNow {
+			return nil, wire.MethodNotFound(request.Method)
+		}
+		return nil, l.renewOn(ctx, s)
+	}
+}
+
+func (l *Link) renewOn(ctx context.Context, s *session) error {
+	ctx, cancel := context.WithTimeout(ctx, renewTimeout)
 	defer cancel()
+	// One at a time, or a slow answer could undo a later one.
+	select {
+	case s.renewing <- struct{}{}:
+		defer func() { <-s.renewing }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	var issued wire.Issued
-	if err := s.conn.Request(ctx, wire.MethodRenew, nil, &issued); err != nil {
+	if err := s.conn.Request(ctx, wire.MethodRenew, l.renewal(), &issued); err != nil {
 		return err
 	}
 	return l.apply(&issued)
 }
 
+func (l *Link) renewal() wire.RenewRequest {
+	return wire.RenewRequest{Certificate: string(l.creds.ChainPEM()), ReadOnly: l.creds.ReadOnly()}
+}
+
 // renewByPost renews without a connection, which an expired token cannot open.
 func (l *Link) renewByPost(ctx context.Context, hub string) error {
-	message := wire.AppendRequest(nil, 1, wire.MethodRenew, []byte("{}"))
+	params, err := json.Marshal(l.renewal())
+	if err != nil {
+		return err
+	}
+	message := wire.AppendRequest(nil, 1, wire.MethodRenew, params)
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address("https", hub, "/auth"), bytes.NewReader(message))
 	if err != nil {
 		return err
@@ -63,7 +125,7 @@ func (l *Link) renewByPost(ctx context.Context, hub string) error {
 	request.Header = l.authorization()
 	request.Header.Set("Content-Type", "application/json")
 	// A bare transport follows no redirect, so the token goes nowhere else.
-	response, err := (&http.Transport{TLSClientConfig: l.creds.TLS(), DisableKeepAlives: true}).RoundTrip(request)
+	response, err := (&http.Transport{TLSClientConfig: l.creds.TLSFor(hub), DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {
 		return err
 	}

@@ -27,8 +27,10 @@ type session struct {
 	hello   wire.Hello
 	// messageBytes is the hub's limit. Handlers read it, and may start before hello is in.
 	messageBytes atomic.Int64
-	// renewAt is the half-life of the token that opened the connection, by the hub's clock.
+	// renewAt is the half-life of the credentials that opened the connection, by the hub's clock.
 	renewAt time.Time
+	// renewing is full while a renewal runs.
+	renewing chan struct{}
 	// hubAhead is how far the hub's clock is ahead of ours.
 	hubAhead time.Duration
 	// left is closed when new calls and registrations go elsewhere.
@@ -37,7 +39,7 @@ type session struct {
 
 // open dials hub and greets it. The session runs until it ends or the link is closed.
 func (l *Link) open(ctx context.Context, hub string) (*session, error) {
-	s := &session{hub: hub, renewAt: l.halfLife(), left: make(chan struct{})}
+	s := &session{hub: hub, renewAt: l.halfLife(), renewing: make(chan struct{}, 1), left: make(chan struct{})}
 	s.messageBytes.Store(math.MaxInt32)
 	framer, err := l.dial(ctx, hub)
 	if err != nil {
@@ -45,10 +47,13 @@ func (l *Link) open(ctx context.Context, hub string) (*session, error) {
 	}
 	s.silence = framer.Silence
 	s.conn = rpc.New(framer, rpc.Service{
-		Calls:  map[string]wire.Handler{wire.MethodExecute: executor{l, s}},
-		Limits: wire.TrustedLimits(),
+		Calls:   map[string]wire.Handler{wire.MethodExecute: executor{l, s}},
+		Methods: l.prompts(s),
+		Limits:  wire.TrustedLimits(),
 	})
 	l.run(s)
+	outdated := make(chan bool, 1)
+	l.running.Go(func() { outdated <- l.outdated(ctx, s) })
 	if err := s.conn.Request(ctx, wire.MethodHello, nil, &s.hello); err != nil {
 		s.conn.Close()
 		return nil, err
@@ -59,6 +64,7 @@ func (l *Link) open(ctx context.Context, hub string) (*session, error) {
 	if !s.hello.Time.IsZero() {
 		s.hubAhead = time.Until(s.hello.Time)
 	}
+	l.renewIfDue(ctx, s, <-outdated)
 	return s, nil
 }
 

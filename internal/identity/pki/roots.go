@@ -1,9 +1,13 @@
 package pki
 
 import (
+	"bytes"
+	"crypto/sha256"
 	"crypto/x509"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -22,7 +26,7 @@ var (
 type Roots struct {
 	federation string
 	pool       *x509.CertPool
-	pem        []byte
+	certs      []*x509.Certificate
 }
 
 // ParseRoots reads the content of a ca.pem.
@@ -31,7 +35,12 @@ func ParseRoots(data []byte) (*Roots, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Roots{pool: x509.NewCertPool(), pem: EncodeCertificates(certs...)}
+	return NewRoots(certs...)
+}
+
+// NewRoots trusts certs, which are the roots of one federation, oldest first.
+func NewRoots(certs ...*x509.Certificate) (*Roots, error) {
+	r := &Roots{pool: x509.NewCertPool(), certs: certs}
 	for _, cert := range certs {
 		s, err := SubjectOf(cert)
 		if err != nil || s.Kind != Root {
@@ -50,7 +59,25 @@ func ParseRoots(data []byte) (*Roots, error) {
 func (r *Roots) Federation() string { return r.federation }
 
 // PEM returns the roots as the content of a ca.pem.
-func (r *Roots) PEM() []byte { return append([]byte(nil), r.pem...) }
+func (r *Roots) PEM() []byte { return EncodeCertificates(r.certs...) }
+
+// Certificates returns the roots, oldest first.
+func (r *Roots) Certificates() []*x509.Certificate { return slices.Clone(r.certs) }
+
+// IssuerOf returns the root that signed an authority's certificate, or nil.
+func (r *Roots) IssuerOf(authority *x509.Certificate) *x509.Certificate {
+	for _, root := range r.certs {
+		if bytes.Equal(authority.RawIssuer, root.RawSubject) {
+			return root
+		}
+	}
+	return nil
+}
+
+// Retiring reports whether an authority belongs to any root but the newest.
+func (r *Roots) Retiring(authority *x509.Certificate) bool {
+	return r.IssuerOf(authority) != r.certs[len(r.certs)-1]
+}
 
 // Options returns what x509 needs to check a certificate against these roots.
 func (r *Roots) Options(now time.Time) x509.VerifyOptions {
@@ -68,6 +95,9 @@ func (r *Roots) VerifyAuthority(cert *x509.Certificate, now time.Time) (Subject,
 	}
 	if now.After(cert.NotAfter) {
 		now = cert.NotAfter // within the skew, which x509 knows nothing of
+	}
+	if r.IssuerOf(cert) == nil {
+		return Subject{}, fmt.Errorf("%w under a root that is trusted now; `reach ca rotate --finish` retires a root", ErrForeign)
 	}
 	if _, err := cert.Verify(r.Options(now)); err != nil {
 		return Subject{}, fmt.Errorf("%w: %w", ErrForeign, err)
@@ -118,4 +148,18 @@ func CheckLifetime(cert *x509.Certificate, now time.Time) error {
 		return fmt.Errorf("%w: it expired at %s", ErrExpired, cert.NotAfter.Format(time.RFC3339))
 	}
 	return nil
+}
+
+// Lifetime is how long cert was issued for.
+func Lifetime(cert *x509.Certificate) time.Duration {
+	return max(cert.NotAfter.Sub(cert.NotBefore)-Skew, time.Second)
+}
+
+// HalfLife is when cert is due for renewal.
+func HalfLife(cert *x509.Certificate) time.Time { return cert.NotAfter.Add(-Lifetime(cert) / 2) }
+
+// Fingerprint names a certificate: its SHA-256 digest, in hexadecimal.
+func Fingerprint(cert *x509.Certificate) string {
+	digest := sha256.Sum256(cert.Raw)
+	return hex.EncodeToString(digest[:])
 }

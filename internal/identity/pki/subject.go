@@ -78,3 +78,7 @@ func SubjectOf(cert *x509.Certificate) (Subject, error) {
 	}
 	return Subject{}, fmt.Errorf("its identity %q is in a format this release does not know", uri)
 }
+
+// FederationProtocol is a name that a client adds to its ALPN list to get the
+// hub's own certificate rather than a public one. It is never negotiated.
+const FederationProtocol = "reach-federation"
