@@ -16,6 +16,7 @@ import (
 
 	"github.com/agent-reach/reach/e2e/testbed"
 	"github.com/agent-reach/reach/internal/provision"
+	"github.com/agent-reach/reach/sdk/reach"
 )
 
 // awkwardDir is a folder whose name needs quoting.
@@ -71,7 +72,7 @@ func words(t *testing.T, line string) []string {
 func TestDevOnce(t *testing.T) {
 	dir := awkwardDir(t)
 	printed := succeed(t, testbed.Run(t.Context(), inDev(dir, "dev", "--once")))
-	if !regexp.MustCompile(`(?s)dev → order\.place +us +us-\d +ok .*└ order → profile\.get +us .*received in eu +eu +eu-\d +ok `).MatchString(printed) {
+	if !regexp.MustCompile(`(?s)dev → order\.place +us +us-\d +ok [^\n]*dev-calls-anything.*└ order → profile\.get +us .*received in eu +eu +eu-\d +ok `).MatchString(printed) {
 		t.Errorf("the trace is missing from:\n%s", printed)
 	}
 	if _, err := os.Stat(dir); err == nil {
@@ -102,7 +103,15 @@ func TestDevLinesWorkAndStateIsKept(t *testing.T) {
 		}
 		return all
 	}
-	wantText(t, paste(commands...), "Dublin", "received in eu", "intact", "Demo: looks up", "leader", "eu-3", "Hello, Ada!")
+	wantText(t, paste(commands...), "Dublin", "received in eu", "policy dev-calls-anything", "Demo: looks up", "leader", "eu-3", "Hello, Ada!")
+	stranger, err := reach.Connect(t.Context(), reach.Options{Creds: filepath.Join(dir, "federation", "admin", "eu")})
+	check(t, err)
+	_, err = stranger.Provide(t.Context(), reach.Definition{Service: "admin"}, echo())
+	check(t, err)
+	eventually(t, "dev to call a service in eu that does not name it", func() bool {
+		return testbed.Run(t.Context(), inDev(dir, "call", "admin", "echo")).Status == 0
+	})
+	check(t, stranger.Close())
 	check(t, greeter.Stop(t.Context()))
 	check(t, dev.Stop(t.Context()))
 

@@ -48,7 +48,9 @@ func TestTraceViewShowsANestedCrossRegionCall(t *testing.T) {
 	f, id := shared(t), freshTraceID()
 	buyer := issue(t, f, "us", "tv-buyer", wire.Grants{})
 	auditor := issue(t, f, "eu", "tv-auditor", wire.Grants{Roles: []string{"auditor"}})
-	provide(t, f, f.Hub("eu-2"), reach.Definition{Service: "tv-card", ACL: []string{"tv-till@us"}, Samples: &wire.Samples{Redact: []string{"pin"}}}, echo())
+	provide(t, f, f.Hub("eu-2"), reach.Definition{Service: "tv-card", Samples: &wire.Samples{Redact: []string{"pin"}}}, echo())
+	rules := `policy tv-tills { match { service tv-card  policy_hint.from "tv-till@us" } action { effect allow } }`
+	succeed(t, as(t, f.AdminDir("eu"))("", "policy", "apply", "-f", writeFile(t, "tv-cards.policy", rules)))
 	till := connect(t, f, issue(t, f, "us", "tv-till", wire.Grants{}), f.Hub("us-2"))
 	_, err := till.Provide(t.Context(), reach.Definition{Service: "tv-till", ACL: []string{"tv-buyer"}},
 		reach.RawFunc("pay", func(ctx context.Context, payload reach.JSON) (reach.JSON, error) {
@@ -70,7 +72,7 @@ func TestTraceViewShowsANestedCrossRegionCall(t *testing.T) {
 ├ attempt 1: \S+ +us +us-2 +ok .*
 └ tv-till → tv-card\.echo +us +us-2 +ok .*
   ├ attempt 1: forward to eu +eu .*
-  └ received in eu +eu +eu-\d +ok .*
+  └ received in eu +eu +eu-\d +ok .*tv-tills
     └ attempt 1: \S+ +eu +eu-2 +ok .*
 tv-buyer → tv-nothing\.x \[1\] +us +us-1 +service_not_found `)
 	for _, creds := range []string{f.AdminDir("us"), auditor} {
@@ -81,13 +83,20 @@ tv-buyer → tv-nothing\.x \[1\] +us +us-1 +service_not_found `)
 	if tree := traceFrom(t, auditor, id, "--json"); len(tree.Calls) != 2 || len(tree.Calls[0].Calls) != 1 || len(tree.Calls[0].Calls[0].Hops) != 2 {
 		t.Errorf("the tree is %+v", tree)
 	}
+	const sample = `{"pin":"[redacted]","cents":12345678901234567890}`
+	wantText(t, succeed(t, as(t, f.AdminDir("us"))("", "trace", id, "--payloads")), "payload: "+sample, "response: "+sample)
+	for _, region := range []string{"us", "eu"} {
+		if exported := succeed(t, as(t, f.AdminDir(region))("", "audit", "export", "--service", "tv-card")); !strings.Contains(exported, id) || strings.Contains(exported, "sesame") {
+			t.Errorf("%s recorded:\n%s", region, exported)
+		}
+	}
 
 	for _, command := range [][]string{{"trace", id}, {"audit", "export"}, {"audit", "tail"}, {"audit", "verify"}} {
 		fail(t, as(t, buyer)("", command...), "admin or auditor")
 	}
 	fail(t, as(t, auditor)("", "trace", "never-"+id), "no call with the trace id")
 	actions := succeed(t, as(t, auditor)("", "audit", "export", "--from", "admin", "--since", "10m"))
-	wantText(t, actions, `"action":"auth.issue","target":"tv-auditor"`)
+	wantText(t, actions, `"action":"auth.issue","target":"tv-auditor`, `"action":"policy.apply","target":"tv-cards`)
 }
 
 func TestAGuessedTraceIDOpensNothingInAnotherRegion(t *testing.T) {

@@ -51,7 +51,7 @@ func (s *sandbox) startAgents(ctx context.Context) error {
 	}
 	_, err = profiles.Provide(ctx, reach.Definition{
 		Service: "profile", Version: "1.0.0", Description: "Demo: looks up a customer",
-		ACL: []string{"order@" + homeRegion, userName + "@" + homeRegion},
+		ACL: []string{"order@" + homeRegion, userAtHome},
 	}, reach.Func("get", getProfile))
 	if err != nil {
 		return err
@@ -72,10 +72,14 @@ func (s *sandbox) demonstrate(ctx context.Context, out io.Writer) error {
 	if err := s.startAgents(ctx); err != nil {
 		return err
 	}
-	grants := wire.Grants{Roles: []string{"admin"}, Provide: []string{"*"}}
-	client, err := s.join(ctx, homeRegion, s.credsDir(), wire.IssueRequest{Name: userName, Grants: grants})
+	client, err := s.join(ctx, homeRegion, s.credsDir(), wire.IssueRequest{Name: userName, Grants: userGrants()})
 	if err != nil {
 		return err
+	}
+	for _, region := range []string{homeRegion, farRegion} {
+		if err := s.empower(ctx, region); err != nil {
+			return err
+		}
 	}
 	var result reach.Result
 	// Word of the new profile agent takes a moment to reach the home region.

@@ -14,7 +14,6 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/agent-reach/reach/internal/identity/pki"
-	"github.com/agent-reach/reach/internal/provision"
 )
 
 const indent = "  "
@@ -32,9 +31,9 @@ Call it yourself, in another terminal:
   {reach} cluster status --creds {creds}
   {reach} federation status --creds {creds}
 
-That identity is an admin of us. Each region has its own admins; this is eu's:
+That identity is an admin of both regions. To manage eu, name one of its hubs:
 
-  {reach} audit verify --creds {farAdmin}
+  {reach} policy show --hub {farHub} --creds {creds}
 
 With curl, as JSON-RPC or in the flat envelope:
 
@@ -65,8 +64,8 @@ func (s *sandbox) printGuide(out io.Writer) error {
 		"{payload}", demoPayload,
 		"{creds}", shellquote.Join(s.credsDir()),
 		"{trace}", s.traceID,
-		"{farAdmin}", shellquote.Join(provision.AdminDir(s.federationDir(), farRegion)),
-		"{hub}", s.entries[0].API,
+		"{farHub}", s.addresses(farRegion)[0],
+		"{hub}", s.addresses(homeRegion)[0],
 		"{auth}", auth,
 		"{agent}", shellquote.Join(filepath.Join(s.dir, agentFile)),
 		"{log}", s.log.Name(),

@@ -138,13 +138,16 @@ func (s *sandbox) issue(ctx context.Context, region, dir string, request wire.Is
 
 // connect names the hubs, so that REACH_HUB_ADDR cannot send the demo elsewhere.
 func (s *sandbox) connect(ctx context.Context, region, dir string) (*reach.Client, error) {
-	options := reach.Options{Creds: dir, Logger: slog.New(slog.NewTextHandler(s.log, nil))}
+	return reach.Connect(ctx, reach.Options{Creds: dir, Hubs: s.addresses(region), Logger: slog.New(slog.NewTextHandler(s.log, nil))})
+}
+
+func (s *sandbox) addresses(region string) (addresses []string) {
 	for _, entry := range s.entries {
 		if entry.Region == region {
-			options.Hubs = append(options.Hubs, entry.API)
+			addresses = append(addresses, entry.API)
 		}
 	}
-	return reach.Connect(ctx, options)
+	return addresses
 }
 
 func (s *sandbox) close() {
