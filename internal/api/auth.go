@@ -87,7 +87,7 @@ func (s *Server) enrol(
 
 // certify makes a certificate and a token for key, or without a key a bearer token.
 func (s *Server) certify(principal identity.Principal, key crypto.PublicKey, ttl wire.Duration) (e wire.Enrolment, err error) {
-	e.Issued = s.issued(principal, "")
+	e.Name, e.Region, e.Roots, e.Hubs = principal.Name, principal.Region, string(s.Keys.RootsPEM()), s.View().APIAddresses()
 	if key == nil {
 		e.Token, e.ValidUntil, err = s.Keys.IssueToken(principal, nil, ttl.Or(bearerTTL))
 		return e, err
