@@ -49,7 +49,7 @@ func outline(d *wire.Definition) *wire.Definition {
 	o := &wire.Definition{Service: d.Service, Version: d.Version, Namespace: d.Namespace, Timeout: d.Timeout}
 	for _, c := range d.Capabilities {
 		o.Capabilities = append(o.Capabilities,
-			wire.Capability{Name: c.Name, SharedID: c.SharedID, Idempotent: c.Idempotent, Intent: c.Intent, Timeout: c.Timeout})
+			wire.Capability{Name: c.Name, SharedID: c.SharedID, Idempotent: c.Idempotent, Once: c.Once, Intent: c.Intent, Timeout: c.Timeout})
 	}
 	return o
 }

@@ -16,6 +16,7 @@ type Command struct {
 	Announce   *Announce   `json:"announce,omitzero"`
 	Register   *Register   `json:"register,omitzero"`
 	Deregister *Deregister `json:"deregister,omitzero"`
+	SetShift   *SetShift   `json:"set_shift,omitzero"`
 	Enrol      *Enrol      `json:"enrol,omitzero"`
 	Grant      *Grant      `json:"grant,omitzero"`
 	AddInvite  *AddInvite  `json:"add_invite,omitzero"`
@@ -37,6 +38,8 @@ func (c *Command) change() change {
 		return c.Register
 	case c.Deregister != nil:
 		return c.Deregister
+	case c.SetShift != nil:
+		return c.SetShift
 	case c.Enrol != nil:
 		return c.Enrol
 	case c.Grant != nil:

@@ -14,6 +14,8 @@ type Service struct {
 	Name string `json:"name"`
 	// Versions are in order of first registration. There is at least one.
 	Versions []*Version `json:"versions"`
+	// Shift divides the calls. With none, every version takes traffic.
+	Shift []wire.Share `json:"shift,omitempty"`
 }
 
 // Version is one definition with the endpoints that serve it. Agents that
@@ -115,6 +117,7 @@ func (d *draft) putService(service *Service) {
 	if len(service.Versions) == 0 {
 		d.services, service = d.services.without(name), nil
 	} else {
+		service.Shift = service.remainingShift(old)
 		d.services = d.services.with(name, service)
 	}
 	d.sharedIDs = d.sharedIDs.rekeyed(old.sharedKeys(), service.sharedKeys(), struct{}{})

@@ -29,6 +29,9 @@ type flight struct {
 	judging  policy.Request
 	decision policy.Decision
 	account  account
+	// point is where the call falls in a shift, and sessionKey what keeps it on one instance. Both are set when first needed.
+	point      uint64
+	sessionKey *string
 	// repeats counts the attempts that failed and may have run.
 	repeats int
 

@@ -23,6 +23,8 @@ type version struct {
 	// rules are the provider's own.
 	rules  *policy.Policy
 	sample *audit.Sample
+	// shift is the service's, or nil.
+	shift *shift
 	// fault says why the definition does not compile on this hub, in which case it serves no call.
 	fault error
 }
@@ -47,9 +49,11 @@ type plan struct {
 
 func compile(region string, service *registry.Service) *plan {
 	p := &plan{service: service, byOperation: map[string][]*target{}, bySharedID: map[string][]*target{}}
+	shift := newShift(service.Shift)
 	for i := len(service.Versions) - 1; i >= 0; i-- {
 		definition := service.Versions[i].Definition
 		shared := compileVersion(region, definition)
+		shared.shift = shift
 		for j := range definition.Capabilities {
 			t := &target{Capability: &definition.Capabilities[j], version: shared}
 			name := wire.FoldOperation(t.Name)

@@ -72,7 +72,7 @@ func (f *flight) staffed(targets []*target) []*target {
 }
 
 func (f *flight) isStaffed(t *target) bool {
-	return slices.ContainsFunc(f.Instances.Of(t.definition.Service), func(i *balance.Instance) bool {
+	return !f.isShiftedOut(t) && slices.ContainsFunc(f.Instances.Of(t.definition.Service), func(i *balance.Instance) bool {
 		return i.Version == t.definition.Version && i.Provider.Condition() != balance.Gone
 	})
 }
@@ -81,20 +81,6 @@ func (f *flight) anyReady(targets []*target) bool {
 	choice, _ := f.choose(targets, nil)
 	instance, _ := choice.Best()
 	return instance != nil
-}
-
-// choose finds the best instance of any of targets.
-func (f *flight) choose(targets []*target, failedOn []*balance.Instance) (choice balance.Choice, chosen *target) {
-	choice.Tried = failedOn
-	if slices.ContainsFunc(targets, func(t *target) bool { return t.definition.Stateful }) {
-		choice.Session = f.call.SessionID
-	}
-	for _, t := range targets {
-		if choice.Offer(f.Instances.Of(t.definition.Service), t.definition.Version) {
-			chosen = t
-		}
-	}
-	return choice, chosen
 }
 
 // timeout returns the time for one attempt, and whether the caller has made
@@ -135,6 +121,7 @@ func (f *flight) attempt(ctx context.Context, t *target, instance *balance.Insta
 	instance.Finish(outcomeOf(err, shortened), t.definition.Breaker)
 	if err == nil || !err.Declined {
 		f.noteAttempt(audit.Attempt{Hub: instance.Hub, Instance: instance.ID}, start, err)
+		instance.Observe(f.record.Attempts[len(f.record.Attempts)-1].Cost, err != nil && err.Reason != wire.Cancelled)
 	}
 	f.reply = wire.Reply{
 		Response: reply.Response, Service: t.definition.Service, Version: t.definition.Version,

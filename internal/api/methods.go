@@ -25,6 +25,10 @@ func (s *Server) addMethods() {
 	s.addTrustMethods()
 	s.addSecretsMethods()
 	s.addAuditMethods()
+	s.addOnceMethods()
+	s.addHealthMethods()
+	s.addSearchMethods()
+	s.addOperatorMethods()
 	s.addStatusMethods()
 	s.addRoutingMethods()
 }

@@ -50,6 +50,9 @@ type Parts struct {
 	StepUpParts
 	TrustParts
 	SecretsParts
+	OnceParts
+	HealthParts
+	SearchParts
 }
 
 // Server answers clients and other hubs. It starts closed: see [Server.Open].

@@ -14,8 +14,16 @@ import (
 
 func registryCommand() *cobra.Command {
 	return group("registry", "Read and change the catalog of services",
+		registryAdaptCommand(),
+		registryDeregisterCommand(),
+		registryExportCommand(),
 		registryListCommand(),
+		registryRefreshCommand(),
 		registryRegisterCommand(),
+		registrySearchCommand(),
+		registryShiftCommand(),
+		registryShowCommand(),
+		registryValidateCommand(),
 	)
 }
 

@@ -51,6 +51,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 
 func newRoot() *cobra.Command {
 	root := group("reach", "Agent-Reach lets agents and tools find and call each other",
+		applyCommand(),
 		approvalsCommand(),
 		auditCommand(),
 		authCommand(),
@@ -61,6 +62,7 @@ func newRoot() *cobra.Command {
 		federationCommand(),
 		hubCommand(),
 		initCommand(),
+		pingCommand(),
 		policyCommand(),
 		registryCommand(),
 		secretCommand(),

@@ -39,15 +39,16 @@ func (s score) less(t score) bool {
 	return s.lastPick < t.lastPick
 }
 
-// Offer considers the instances of one version, and reports whether the best so far is among them.
-func (c *Choice) Offer(instances []*Instance, version string) (improved bool) {
+// Offer considers the instances of one version, or only the one with this id
+// unless that is empty. It reports whether the best so far is among them.
+func (c *Choice) Offer(instances []*Instance, version, id string) (improved bool) {
 	start, compared := 0, 0
 	if len(instances) > sampled {
 		start = rand.IntN(len(instances))
 	}
 	for n := 0; n < len(instances) && (compared < sampled || c.Session != ""); n++ {
 		instance := instances[(start+n)%len(instances)]
-		if instance.Version != version || !c.usable(instance) {
+		if instance.Version != version || id != "" && instance.ID != id || !c.usable(instance) {
 			continue
 		}
 		compared++
@@ -81,7 +82,7 @@ func (c *Choice) rate(instance *Instance) score {
 		}
 	}
 	if c.Session != "" {
-		s.load = rendezvous(c.Session, instance.ID)
+		s.load = Rendezvous(c.Session, instance.ID)
 	} else {
 		s.load, s.lastPick = uint64(instance.busy.Load()), instance.lastPick.Load()
 	}
@@ -102,9 +103,9 @@ func (c *Choice) Take(d *Directory) bool {
 	return true
 }
 
-// rendezvous ranks an instance for a session alike on every hub, so that only
+// Rendezvous ranks an instance for a session alike on every hub, so that only
 // the sessions of an instance that leaves have to move.
-func rendezvous(session, instance string) uint64 {
+func Rendezvous(session, instance string) uint64 {
 	hash := fnv.New64a()
 	_, _ = hash.Write([]byte(instance))
 	_, _ = hash.Write([]byte(session))

@@ -38,6 +38,7 @@ type Instance struct {
 	busy     atomic.Int32
 	lastPick atomic.Uint64
 	breaker  breaker
+	history  history
 }
 
 // State sums up the instance's condition and its breaker.

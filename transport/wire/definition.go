@@ -17,6 +17,12 @@ type Definition struct {
 	Endpoint
 
 	Capabilities []Capability `json:"capabilities"`
+	// SchemaURL is where the schemas were fetched, and are fetched again on refresh.
+	SchemaURL string `json:"schema_url,omitempty"`
+	// OpenAPI and Functions are descriptions that a provider may supply. Registering
+	// checks them against each other, folds them into Capabilities and drops them.
+	OpenAPI   jsontext.Value `json:"openapi,omitzero"`
+	Functions jsontext.Value `json:"functions,omitzero"`
 	// ACL lists the only callers that may call. Nil leaves that to the rules.
 	ACL []string `json:"acl,omitzero"`
 	// Policy is the provider's own rules. They cover this service only, and cannot loosen an operator's.
@@ -26,6 +32,8 @@ type Definition struct {
 	Timeout     Duration `json:"timeout,omitzero"`
 	MaxDuration Duration `json:"max_duration,omitzero"`
 	Breaker     *Breaker `json:"breaker,omitzero"`
+	// Adapter serves the operations that have none of their own.
+	Adapter *Adapter `json:"adapter,omitzero"`
 	// Samples has payloads and responses written to the audit log in full.
 	Samples *Samples `json:"samples,omitzero"`
 	// Export false hides the service from other regions.
@@ -56,6 +64,9 @@ type Capability struct {
 	OutputSchema jsontext.Value `json:"output_schema,omitzero"`
 	HTTP         *HTTPBinding   `json:"http,omitzero"`
 	Idempotent   bool           `json:"idempotent,omitzero"`
+	// Once operations run at most once for each caller and idempotency key.
+	Once    bool     `json:"once,omitzero"`
+	Adapter *Adapter `json:"adapter,omitzero"`
 	// Sensitive calls count towards their caller's risk score, and need approval when it is high.
 	Sensitive bool     `json:"sensitive,omitzero"`
 	Intent    string   `json:"intent,omitempty"`
@@ -82,9 +93,10 @@ func FoldOperation(name string) string { return strings.ToLower(name) }
 func (d *Definition) Public() Definition {
 	public := *d
 	public.Endpoint, public.ACL, public.Policy = Endpoint{}, nil, nil
+	public.Adapter, public.SchemaURL = nil, ""
 	public.Capabilities = make([]Capability, len(d.Capabilities))
 	for i, capability := range d.Capabilities {
-		capability.HTTP = nil
+		capability.HTTP, capability.Adapter = nil, nil
 		public.Capabilities[i] = capability
 	}
 	return public

@@ -17,7 +17,13 @@ type Endpoint struct {
 	Auth           *Auth      `json:"auth,omitzero"`
 	Heartbeat      *Heartbeat `json:"heartbeat,omitzero"`
 	ConnectionPool *Pool      `json:"connection_pool,omitzero"`
+	// Protocol is AgentProtocol for an endpoint that takes each payload in an envelope.
+	Protocol string `json:"protocol,omitempty"`
 }
+
+// AgentProtocol is spoken by the endpoint of a definition in the agent form. Every
+// operation goes to the one address, as {request_id, from, capability, payload}.
+const AgentProtocol = "agent-reach/json-v1"
 
 // Transport is an endpoint's protocol and address.
 type Transport struct {

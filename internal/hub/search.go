@@ -1,0 +1,3 @@
+package hub
+
+func (h *Hub) startSearch() error { return nil }
