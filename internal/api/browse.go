@@ -24,7 +24,8 @@ const (
 
 func (s *Server) addBrowseMethods() {
 	s.methods[wire.MethodList], s.peerMethods[peerList] = answer(list), answerRegion(listHere)
-	s.methods[wire.MethodGet], s.peerMethods[peerGet] = answer(get), answerRegion(getHere)
+	s.methods[wire.MethodGet], s.peerMethods[peerGet] = answer(get), answerRegionIn(getHere)
+	s.peerMethods[peerFigures] = sibling(experiences)
 }
 
 // asked is a client's question as one hub puts it to another region.
@@ -46,6 +47,11 @@ func askRegion[R, Q any](ctx context.Context, s *session, region, method string,
 
 // answerRegion makes the peer method that answers askRegion.
 func answerRegion[Q, R any](f func(s *Server, v catalog.Viewer, query Q) (R, error)) peerMethod {
+	return answerRegionIn(func(_ context.Context, s *Server, v catalog.Viewer, query Q) (R, error) { return f(s, v, query) })
+}
+
+// answerRegionIn is answerRegion for an answer that takes time, and so needs the question's context.
+func answerRegionIn[Q, R any](f func(ctx context.Context, s *Server, v catalog.Viewer, query Q) (R, error)) peerMethod {
 	return anyHub(func(ctx context.Context, s *Server, from peer.Hub, question asked[Q]) (result R, err error) {
 		if err := s.checkVouched(from, question.Viewer.Caller); err != nil {
 			return result, err
@@ -54,7 +60,7 @@ func answerRegion[Q, R any](f func(s *Server, v catalog.Viewer, query Q) (R, err
 			return result, err
 		}
 		question.Viewer.Abroad = true
-		return f(s, question.Viewer, question.Query)
+		return f(ctx, s, question.Viewer, question.Query)
 	})
 }
 
@@ -62,8 +68,12 @@ func listHere(s *Server, v catalog.Viewer, query wire.ListQuery) (wire.ServicePa
 	return s.Catalog.List(v, query), nil
 }
 
-func getHere(s *Server, v catalog.Viewer, query wire.ServiceQuery) (wire.ServiceDetail, error) {
-	return s.Catalog.Get(v, query)
+func getHere(ctx context.Context, s *Server, v catalog.Viewer, query wire.ServiceQuery) (wire.ServiceDetail, error) {
+	detail, err := s.Catalog.Get(v, query)
+	if err == nil && len(detail.Instances) > 0 {
+		s.addFigures(ctx, &detail)
+	}
+	return detail, err
 }
 
 // list pages through this region and then the others. Its cursor is REGION/SERVICE.
@@ -111,7 +121,7 @@ func list(ctx context.Context, s *session, query wire.ListQuery) (page wire.Serv
 func get(ctx context.Context, s *session, query wire.ServiceQuery) (detail wire.ServiceDetail, err error) {
 	err = wire.Refuse(wire.ServiceNotFound, "region %s has no service %q; `reach registry list` shows what there is", query.Region, query.Service)
 	if query.Region == "" || query.Region == s.Region {
-		detail, err = s.Catalog.Get(s.viewer(), query)
+		detail, err = getHere(ctx, s.Server, s.viewer(), query)
 	}
 	for _, region := range s.Federation.Offering(query.Service, "") {
 		if errors.Is(err, wire.ServiceNotFound) && (query.Region == "" || query.Region == region) {

@@ -44,6 +44,9 @@ func checkForRegion(ctx context.Context, s *Server, from peer.Hub, question aske
 	if err := s.checkVouched(from, question.Viewer.Caller); err != nil {
 		return wire.CheckResult{}, err
 	}
+	if err := s.Revocations.Settle(ctx, question.Viewer.Caller); err != nil {
+		return wire.CheckResult{}, err
+	}
 	caller := callerNamed(question.Query.From, from.Region)
 	if caller.Region != from.Region && !question.Viewer.Caller.Is(question.Query.From) {
 		return wire.CheckResult{}, wire.Refuse(wire.PermissionDenied, "to check for %s in region %s, use that region's admin credentials", caller, s.Region)

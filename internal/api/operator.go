@@ -1,3 +1,16 @@
 package api
 
-func (s *Server) addOperatorMethods() {}
+import (
+	"context"
+
+	"github.com/agent-reach/reach/registry"
+	"github.com/agent-reach/reach/transport/wire"
+)
+
+func (s *Server) addOperatorMethods() {
+	s.methods[wire.MethodShift] = action(shift, func(w wire.Shift) string { return w.Service }).needs(registry.RoleAdmin)
+}
+
+func shift(ctx context.Context, s *session, request wire.Shift) (wire.Shift, error) {
+	return s.Catalog.Shift(ctx, request)
+}

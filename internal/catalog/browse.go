@@ -97,6 +97,7 @@ func (c *Catalog) entry(d *wire.Definition, capabilities []wire.Capability) wire
 func (c *Catalog) Get(v Viewer, query wire.ServiceQuery) (wire.ServiceDetail, error) {
 	detail := wire.ServiceDetail{Region: c.Region}
 	if service := c.View().Service(query.Service); service != nil {
+		detail.Shift = service.Shift
 		for _, version := range service.Versions {
 			capabilities := c.visible(v, service, version.Definition)
 			if len(capabilities) == 0 {
@@ -114,7 +115,7 @@ func (c *Catalog) Get(v Viewer, query wire.ServiceQuery) (wire.ServiceDetail, er
 	}
 	insider := c.insider(v, query.Service)
 	if !insider {
-		detail.Definition = detail.Public()
+		detail.Definition, detail.Shift = detail.Public(), nil
 	}
 	for _, instance := range c.Instances.Of(query.Service) {
 		if slices.Contains(detail.Versions, instance.Version) {

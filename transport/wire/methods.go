@@ -1,6 +1,9 @@
 package wire
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // The methods that a hub offers besides calls, with their params and results.
 const (
@@ -48,6 +51,11 @@ type Deregistration struct {
 	Instance string `json:"instance,omitempty"`
 }
 
+// String names what is removed.
+func (d Deregistration) String() string {
+	return strings.Join(strings.Fields(d.Service+" "+d.Version+" "+d.Instance), " ")
+}
+
 // ListQuery asks for one page of the services in all regions.
 type ListQuery struct {
 	// Capability keeps the services with this shared id, operation or SERVICE.OPERATION.
@@ -91,6 +99,7 @@ type ServiceDetail struct {
 	Region    string           `json:"region"`
 	Versions  []string         `json:"versions"`
 	Instances []InstanceStatus `json:"instances"`
+	Shift     []Share          `json:"shift,omitempty"`
 }
 
 // InstanceState is how usable an instance is.
@@ -111,6 +120,12 @@ type InstanceStatus struct {
 	Hub     string        `json:"hub,omitempty"`
 	// Endpoint is shown to admins and to the service's providers.
 	Endpoint string `json:"endpoint,omitempty"`
+
+	// The rest describe its recent attempts, through all hubs of its region.
+	Calls              int     `json:"calls"`
+	ErrorRate          float64 `json:"error_rate"`
+	P95MS              float64 `json:"p95_ms"`
+	SuggestedTimeoutMS int64   `json:"suggested_timeout_ms,omitzero"`
 }
 
 // ClusterStatus is the state of one region's hubs.
