@@ -21,6 +21,16 @@ func Invalid(pointer, format string, args ...any) *wire.Error {
 	return e
 }
 
+// Repoint returns a refusal as it reads with its value at another pointer.
+func Repoint(refusal *wire.Error, pointer string) *wire.Error {
+	moved := *refusal
+	if cause, ok := strings.CutPrefix(moved.Message, strings.TrimPrefix(moved.Pointer, "/")+": "); ok {
+		moved.Message = strings.TrimPrefix(pointer, "/") + ": " + cause
+	}
+	moved.Pointer = pointer
+	return &moved
+}
+
 // Check fills in a definition's defaults and refuses one that is malformed.
 func Check(d *wire.Definition) error {
 	if d.Version == "" {

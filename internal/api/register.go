@@ -5,17 +5,30 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/agent-reach/reach/internal/audit"
+	"github.com/agent-reach/reach/internal/definition"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
 func (s *Server) addRegisterMethods() {
-	s.methods[wire.MethodRegister] = action(register, definitionName)
-	s.methods[wire.MethodDefine] = action(define, definitionName)
+	s.methods[wire.MethodRegister] = registering(register)
+	s.methods[wire.MethodDefine] = registering(define)
 	s.methods[wire.MethodDeregister] = action(deregister, deregistrationName)
 }
 
-func definitionName(d wire.Definition) string { return strings.TrimSpace(d.Service + " " + d.Version) }
+// registering makes a method whose params are a definition in either form.
+func registering(f func(context.Context, *session, wire.Definition) (wire.Registration, error)) method {
+	return method{audited: true, run: func(ctx context.Context, s *session, request *wire.Request, record *audit.Record) (any, error) {
+		written, err := definition.Parse(request.Params)
+		if err != nil {
+			return nil, err
+		}
+		record.Target = strings.TrimSpace(written.Service + " " + written.Version)
+		registration, err := f(ctx, s, written.Definition)
+		return registration, written.Reword(err)
+	}}
+}
 
 func deregistrationName(d wire.Deregistration) string {
 	return strings.Join(strings.Fields(d.Service+" "+d.Version+" "+d.Instance), " ")
