@@ -1,6 +1,27 @@
 package api
 
-// OnceParts are moved into Parts once they are known.
-type OnceParts struct{}
+import (
+	"context"
 
-func (s *Server) addOnceMethods() {}
+	"github.com/agent-reach/reach/router/once"
+	"github.com/agent-reach/reach/transport/peer"
+)
+
+// OnceParts keep once operations from running twice.
+type OnceParts struct {
+	// Once claims keys for the calls that this hub serves.
+	Once *once.Ledger
+	// OnceHome records them for this region's identities, wherever the call is served.
+	OnceHome *once.Home
+}
+
+func (s *Server) addOnceMethods() { s.peerMethods[once.Method] = anyHub(answerOnce) }
+
+func answerOnce(ctx context.Context, s *Server, _ peer.Hub, question once.Question) (once.Answer, error) {
+	if question.Claims() {
+		if refusal := s.checkRevoked(&question.Caller); refusal != nil {
+			return once.Answer{}, refusal
+		}
+	}
+	return s.OnceHome.Ask(ctx, &question)
+}

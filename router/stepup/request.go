@@ -34,10 +34,7 @@ type Request struct {
 func (a *Approvals) digest(r *Request) string {
 	mac := hmac.New(sha256.New, a.digestKey)
 	fmt.Fprintf(mac, "%q %d %q %q %q ", r.Caller, r.Caller.Generation, a.region, r.Service, strings.ToLower(r.Operation))
-	// Canonicalize would round numbers. A payload that does not parse is left as it is.
-	payload := r.Payload.Clone()
-	_ = payload.Format(jsontext.ReorderRawObjects(true))
-	mac.Write(payload)
+	mac.Write(wire.Comparable(r.Payload))
 	return hex.EncodeToString(mac.Sum(nil))
 }
 

@@ -28,6 +28,8 @@ func (r *envelopeReader) read(decoder *wire.Decoder, body []byte, call *wire.Cal
 	r.params = append(append(r.params, `"policy_hint":{`...), bytes.TrimSuffix(r.hints, []byte(","))...)
 	r.params = append(r.params, "}}"...)
 	decoder.DecodeCall(r.params, call)
+	// Headers are read later: a request id that is inherited must not become the key.
+	call.IdempotencyKey = cmp.Or(call.IdempotencyKey, call.RequestID)
 	if r.payload != nil {
 		call.Payload = r.payload
 	}
