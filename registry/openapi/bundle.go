@@ -102,13 +102,15 @@ func (b *bundle) copy(schema *node) (*node, error) {
 			return nil, err
 		}
 		copied.set(keyword, value)
+		cost += len(keyword)
 	}
-	return copied, b.spend(cost+len(schema.standIn().token), schema.standIn())
+	return copied, b.spend(cost, schema.standIn())
 }
 
 func (b *bundle) copyEach(schemas *node) (*node, error) {
 	copies := &node{kind: schemas.kind, names: schemas.names, index: schemas.index, items: make([]*node, len(schemas.items))}
 	for i, schema := range schemas.items {
+		*b.budget -= budget(len(schema.token)) // The copy below reports a budget that is spent.
 		var err error
 		if copies.items[i], err = b.copy(schema); err != nil {
 			return nil, err

@@ -41,6 +41,9 @@ func (c *comparison) later(p pair, a, b *node, path ...string) {
 		for _, token := range path {
 			p.place = &node{parent: p.place, token: token}
 		}
+		if b == nil {
+			b = p.b.standIn()
+		}
 		c.waiting = append(c.waiting, pair{a, b, p.place})
 	}
 }
@@ -95,7 +98,7 @@ func (c *comparison) compareOne(p pair, keyword string, a, b *node) error {
 	case presenceMatters || a.is('f') || b.is('f'):
 		return c.differ(p, b, keyword, canonical(a), canonical(b))
 	default:
-		c.later(p, a, cmp.Or(b, p.b.standIn()), keyword)
+		c.later(p, a, b, keyword)
 	}
 	return nil
 }
@@ -105,10 +108,10 @@ func (c *comparison) compareLists(p pair, keyword string, a, b []*node) (err err
 		return c.differ(p, p.b.get(keyword), "the length of "+keyword, fmt.Sprint(len(a)), fmt.Sprint(len(b)))
 	}
 	if keyword != "prefixItems" {
-		if a, err = inFixedOrder(a); err != nil {
+		if a, err = inFixedOrder(a, c.budget); err != nil {
 			return err
 		}
-		if b, err = inFixedOrder(b); err != nil {
+		if b, err = inFixedOrder(b, c.budget); err != nil {
 			return err
 		}
 	}

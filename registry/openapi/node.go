@@ -21,7 +21,7 @@ type node struct {
 	token  string
 
 	kind  jsontext.Kind
-	raw   jsontext.Value // a scalar, as written
+	raw   jsontext.Value // a scalar as written, or a value that is only to be written out
 	names []string       // an object's keys, one for each item
 	items []*node
 	index map[string]int
@@ -31,7 +31,7 @@ type node struct {
 
 // parse reads the value that a definition holds at pointer.
 func parse(value jsontext.Value, pointer string) (*node, error) {
-	if len(value) == 0 {
+	if len(value) == 0 || value.Kind() == 'n' {
 		return nil, nil
 	}
 	root := &node{token: pointer}
@@ -191,6 +191,8 @@ func (n *node) appendTo(b []byte) []byte {
 	switch {
 	case n == nil:
 		return b
+	case n.raw != nil:
+		return append(b, n.raw...)
 	case n.kind == '{':
 		b = append(b, '{')
 		for name, value := range n.members() {
@@ -198,12 +200,10 @@ func (n *node) appendTo(b []byte) []byte {
 			b = append(value.appendTo(append(b, ':')), ',')
 		}
 		return append(bytes.TrimSuffix(b, []byte{','}), '}')
-	case n.kind == '[':
-		b = append(b, '[')
-		for _, item := range n.items {
-			b = append(item.appendTo(b), ',')
-		}
-		return append(bytes.TrimSuffix(b, []byte{','}), ']')
 	}
-	return append(b, n.raw...)
+	b = append(b, '[')
+	for _, item := range n.items {
+		b = append(item.appendTo(b), ',')
+	}
+	return append(bytes.TrimSuffix(b, []byte{','}), ']')
 }

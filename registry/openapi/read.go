@@ -119,8 +119,9 @@ func (r route) body() (*node, error) {
 // response is the schema of every successful answer, or nil if one of them has none.
 func (r route) response() (*node, error) {
 	var schemas []*node
+	known := make(map[string]bool)
 	for status, response := range r.node.get("responses").members() {
-		if !strings.HasPrefix(status, "2") {
+		if len(status) != 3 || status[0] != '2' {
 			continue
 		}
 		response, err := follow(response)
@@ -131,8 +132,8 @@ func (r route) response() (*node, error) {
 		if schema == nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(schemas, func(known *node) bool { return canonical(known) == canonical(schema) }) {
-			schemas = append(schemas, schema)
+		if form := canonical(schema); !known[form] {
+			known[form], schemas = true, append(schemas, schema)
 		}
 	}
 	if len(schemas) > 1 {

@@ -47,6 +47,10 @@ func Reconcile(d *wire.Definition) error {
 			descriptions = append(descriptions, next)
 		}
 	}
+	if len(descriptions) == 0 {
+		d.OpenAPI, d.Functions = nil, nil
+		return nil
+	}
 	within := fullBudget
 	for i, later := range descriptions {
 		for _, earlier := range descriptions[:i] {

@@ -133,7 +133,7 @@ func canonicalNumber(number string) string {
 }
 
 // inFixedOrder sorts alternatives by what each demands at its top, since their order means nothing.
-func inFixedOrder(schemas []*node) ([]*node, error) {
+func inFixedOrder(schemas []*node, within *budget) ([]*node, error) {
 	keys := make(map[*node]string, len(schemas))
 	for _, schema := range schemas {
 		s, err := flatten(schema)
@@ -150,6 +150,9 @@ func inFixedOrder(schemas []*node) ([]*node, error) {
 				return nil, err
 			}
 			outline[name] = constraints(part)
+			if err := within.spend(schemaCost+len(outline[name]["enum"]), s); err != nil {
+				return nil, err
+			}
 		}
 		keys[schema] = fmt.Sprint(constraints(s), outline) // Maps print in order of key.
 	}
