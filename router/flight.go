@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agent-reach/reach/internal/audit"
+	"github.com/agent-reach/reach/router/once"
 	"github.com/agent-reach/reach/router/policy"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -32,6 +33,9 @@ type flight struct {
 	// point is where the call falls in a shift, and sessionKey what keeps it on one instance. Both are set when first needed.
 	point      uint64
 	sessionKey *string
+	// ticket is the right to run a once operation.
+	ticket    *once.Ticket
+	keyMadeUp bool
 	// repeats counts the attempts that failed and may have run.
 	repeats int
 

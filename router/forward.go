@@ -41,6 +41,9 @@ func (f *flight) forward(ctx context.Context, local []*target) (sent bool, err *
 		if targets, err = f.decide(targets); err != nil {
 			break
 		}
+		if slices.ContainsFunc(targets, func(t *target) bool { return t.Once }) {
+			f.ensureKey() // The call may be sent again, and must then be known as a repeat.
+		}
 		f.attemptCall, sent = *f.call, true
 		if t := targets[0]; len(targets) < offered {
 			// The owning region must not choose what this one has vetoed.

@@ -104,7 +104,7 @@ func (r *retries) after(f *flight, instance *balance.Instance, err *wire.Error) 
 		return isTransient(err) && len(r.failedOn) < maxRefusals
 	case err.Executed == wire.Unknown && (err.Reason == wire.Timeout || err.Reason == wire.AllAgentsFailed):
 		r.failedOn, r.ranOn = append(r.failedOn, instance), append(r.ranOn, instance)
-		return f.mayRepeat(f.target)
+		return f.mayRepeat(f.target) && f.ticket == nil
 	default:
 		return false
 	}

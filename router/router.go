@@ -28,6 +28,7 @@ type Config struct {
 	Quota        Quota
 	Approvals    Approvals
 	Risk         Risk
+	Once         Ledger
 	Audit        Audit
 	Metrics      Metrics
 }
@@ -90,7 +91,9 @@ func (r *Router) run(ctx context.Context, call *wire.Call, forwarded bool) (wire
 	defer f.release()
 	err := f.admit()
 	if err == nil {
-		err = f.route(ctx)
+		if err = f.route(ctx); err != nil {
+			err = f.recall(ctx, err)
+		}
 	}
 	return f.finish(err)
 }

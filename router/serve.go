@@ -26,6 +26,7 @@ func (f *flight) serve(ctx context.Context, targets []*target) *wire.Error {
 		return denial
 	}
 	err := f.deliver(ctx, targets)
+	f.settle(ctx, err)
 	if err != nil && isUnserved(err) {
 		f.refund()
 	}
@@ -53,6 +54,12 @@ func (f *flight) deliver(ctx context.Context, targets []*target) *wire.Error {
 		}
 		if err := f.charge(ctx, t); err != nil {
 			return err
+		}
+		if t.Once && f.ticket == nil {
+			if err := f.claim(ctx, t); f.ticket == nil {
+				return err
+			}
+			targets = claimed(targets, t)
 		}
 		if !choice.Take(f.Instances) {
 			continue
