@@ -112,7 +112,7 @@ func (l *Ledger) ask(ctx context.Context, q Question, s step) (Answer, error) {
 
 // await follows a key that another call holds, until that ends or giveUp passes.
 func (l *Ledger) await(ctx context.Context, q Question, last Answer, giveUp time.Time) Answer {
-	for last.State == running && time.Now().Before(giveUp) {
+	for last.State == running && ctx.Err() == nil && time.Now().Before(giveUp) {
 		q.After, q.WaitMS = last.Index, time.Until(giveUp).Milliseconds()+1
 		next, err := l.ask(ctx, q, stepLook)
 		if err == nil {
