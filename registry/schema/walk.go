@@ -1,0 +1,220 @@
+package schema
+
+import (
+	"bytes"
+	"unicode/utf8"
+
+	"github.com/agent-reach/reach/transport/wire"
+)
+
+const (
+	// rereads bounds how often allOf and anyOf may send the walk over the same bytes.
+	rereads      = 16
+	spareBytes   = 4096
+	maxWalkDepth = 1024
+)
+
+// walk checks valid JSON against nodes in one pass, where it lies. True means
+// that the value fits. False means nothing: the library decides.
+type walk struct {
+	data  []byte
+	at    int
+	fuel  int
+	depth int
+}
+
+func (n *node) accepts(value []byte) bool {
+	w := walk{data: value, fuel: spareBytes + rereads*len(value)}
+	return w.value(n)
+}
+
+// value passes the next value if it fits n.
+func (w *walk) value(n *node) bool {
+	if n == nil {
+		return w.skip()
+	}
+	if w.depth == maxWalkDepth {
+		return false
+	}
+	w.depth++
+	fits := w.fitsAll(n)
+	w.depth--
+	return fits
+}
+
+// fitsAll reads the value once for each part of n that has something to say about it.
+func (w *walk) fitsAll(n *node) bool {
+	start := w.at
+	for i, part := range n.allOf {
+		if i > 0 && !w.rewind(start) || !w.value(part) {
+			return false
+		}
+	}
+	if len(n.anyOf) > 0 && !w.fitsAny(n.anyOf, start) {
+		return false
+	}
+	return n.delegates || (w.at == start || w.rewind(start)) && w.fitsOwn(n)
+}
+
+func (w *walk) fitsAny(alternatives []*node, start int) bool {
+	for _, part := range alternatives {
+		if !w.rewind(start) {
+			break
+		}
+		if w.value(part) {
+			return true
+		}
+	}
+	return false
+}
+
+func (w *walk) rewind(to int) bool {
+	w.fuel -= w.at - to + 1
+	w.at = to
+	return w.fuel > 0
+}
+
+func (w *walk) fitsOwn(n *node) bool {
+	switch w.peek() {
+	case '{':
+		return n.types&objectType != 0 && w.object(n)
+	case '[':
+		return n.types&arrayType != 0 && w.array(n)
+	case '"':
+		return n.types&stringType != 0 && n.fitsText(w.text())
+	}
+	token, kind := w.token()
+	return n.types&kind != 0 && (n.literals == nil || n.literals[string(token)]) &&
+		(kind&(integerType|fractionType) == 0 || n.withinBounds(token))
+}
+
+func (n *node) fitsText(quoted []byte) bool {
+	if len(quoted) == 0 {
+		return false
+	}
+	// A character takes from 1 to 12 bytes, so most lengths need no counting.
+	size := len(quoted) - 2
+	uncounted := n.characters.holds(size) && n.characters.holds((size+11)/12)
+	if uncounted && n.texts == nil && n.pattern == nil {
+		return true
+	}
+	text := wire.Text(quoted)
+	return (uncounted || n.characters.holds(utf8.RuneCount(text))) &&
+		(n.texts == nil || n.texts[string(text)]) && (n.pattern == nil || n.pattern.Match(text))
+}
+
+func (w *walk) object(n *node) bool {
+	w.at++
+	var seen uint64
+	count := 0
+	for ; w.peek() == '"'; w.take(',') {
+		p, declared := n.properties[string(wire.Text(w.text()))]
+		if !declared {
+			p.node = n.additional
+		}
+		if !w.take(':') || !w.value(p.node) {
+			return false
+		}
+		seen |= p.bit
+		count++
+	}
+	return w.take('}') && seen == n.required && n.members.holds(count)
+}
+
+func (w *walk) array(n *node) bool {
+	w.at++
+	count := 0
+	for ; !w.take(']'); w.take(',') {
+		if !w.value(n.items) {
+			return false
+		}
+		count++
+	}
+	return n.elements.holds(count)
+}
+
+// skip passes any value.
+func (w *walk) skip() bool {
+	for depth := 0; ; {
+		switch w.peek() {
+		case '{', '[':
+			w.at, depth = w.at+1, depth+1
+		case '}', ']':
+			w.at, depth = w.at+1, depth-1
+		case ',', ':':
+			w.at++
+		case '"':
+			w.text()
+		default:
+			if _, kind := w.token(); kind == 0 {
+				return false
+			}
+		}
+		if depth <= 0 {
+			return depth == 0
+		}
+	}
+}
+
+// peek returns the next byte that is not white space, or zero at the end.
+func (w *walk) peek() byte {
+	for ; w.at < len(w.data); w.at++ {
+		if c := w.data[w.at]; c > ' ' {
+			return c
+		}
+	}
+	return 0
+}
+
+func (w *walk) take(c byte) bool {
+	if w.peek() != c {
+		return false
+	}
+	w.at++
+	return true
+}
+
+// text passes the string at whose quote the walk stands, and returns it with its quotes.
+func (w *walk) text() []byte {
+	start := w.at
+	for end := start + 1; ; {
+		next := bytes.IndexByte(w.data[end:], '"')
+		if next < 0 {
+			w.at = len(w.data)
+			return nil
+		}
+		end += next + 1
+		backslashes := 0
+		for w.data[end-2-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
+			w.at = end
+			return w.data[start:end]
+		}
+	}
+}
+
+// token passes a number, a boolean or null. 1.0 counts as a fraction, which errs towards the library.
+func (w *walk) token() (token []byte, kind typeSet) {
+	rest, size := w.data[w.at:], 0
+	kind = integerType
+	for _, c := range rest {
+		if c <= ' ' || c == ',' || c == '}' || c == ']' {
+			break
+		}
+		if size++; c == '.' || c > '9' {
+			kind = fractionType
+		}
+	}
+	w.at += size
+	switch {
+	case size == 0:
+		kind = 0
+	case rest[0] == 'n':
+		kind = nullType
+	case rest[0] == 't' || rest[0] == 'f':
+		kind = booleanType
+	}
+	return rest[:size], kind
+}
