@@ -3,6 +3,7 @@ package router
 import (
 	"cmp"
 	"context"
+	"strings"
 	"sync"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/agent-reach/reach/router/once"
 	"github.com/agent-reach/reach/router/policy"
 	"github.com/agent-reach/reach/transport/wire"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const statusOK = "ok"
@@ -36,6 +38,9 @@ type flight struct {
 	// ticket is the right to run a once operation.
 	ticket    *once.Ticket
 	keyMadeUp bool
+	// adapted is the payload in the shape of adaptedFor's provider.
+	adaptedFor *target
+	adapted    jsontext.Value
 	// repeats counts the attempts that failed and may have run.
 	repeats int
 
@@ -156,10 +161,13 @@ func (f *flight) finish(err *wire.Error) (wire.Reply, error) {
 	return f.reply, nil
 }
 
-// auditDetail leaves out what a provider wrote, which may quote the payload.
+// auditDetail leaves out what a provider or an adapter wrote, which may quote the payload.
 func auditDetail(err *wire.Error) string {
 	if err.Reason == wire.AgentError || err.Status != 0 {
 		return ""
+	}
+	if ours, _, quotes := strings.Cut(err.Message, adapterSays); quotes {
+		return ours
 	}
 	return err.Message
 }

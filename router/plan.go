@@ -13,6 +13,8 @@ import (
 type target struct {
 	*wire.Capability
 	*version
+	// shape is compiled when the operation is first called.
+	shape func() (shape, error)
 }
 
 // version is what the operations of one definition share.
@@ -56,6 +58,7 @@ func compile(region string, service *registry.Service) *plan {
 		shared.shift = shift
 		for j := range definition.Capabilities {
 			t := &target{Capability: &definition.Capabilities[j], version: shared}
+			t.shape = sync.OnceValues(func() (shape, error) { return compileShape(t) })
 			name := wire.FoldOperation(t.Name)
 			p.byOperation[name] = append(p.byOperation[name], t)
 			if t.SharedID != "" {

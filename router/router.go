@@ -21,6 +21,7 @@ import (
 // Config is what a router works with.
 type Config struct {
 	Region, Node string
+	Limits       wire.Limits
 	View         func() *registry.View
 	Instances    *balance.Directory
 	Regions      Regions

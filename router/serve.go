@@ -9,6 +9,7 @@ import (
 	"github.com/agent-reach/reach/internal/audit"
 	"github.com/agent-reach/reach/router/balance"
 	"github.com/agent-reach/reach/transport/wire"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const (
@@ -21,11 +22,16 @@ func (f *flight) serve(ctx context.Context, targets []*target) *wire.Error {
 	if len(targets) == 0 {
 		return f.notFound()
 	}
-	targets, denial := f.decide(f.staffed(targets))
-	if denial != nil {
-		return denial
+	targets, err := f.decide(f.staffed(targets))
+	if err != nil {
+		return err
 	}
-	err := f.deliver(ctx, targets)
+	if targets, err = f.validate(targets); err != nil {
+		f.judge(f.target)
+		f.noteRules()
+		return err
+	}
+	err = f.deliver(ctx, targets)
 	f.settle(ctx, err)
 	if err != nil && isUnserved(err) {
 		f.refund()
@@ -49,8 +55,9 @@ func (f *flight) deliver(ctx context.Context, targets []*target) *wire.Error {
 			}
 			continue
 		}
-		if t.fault != nil {
-			return wire.Refuse(wire.NoAvailableAgent, "hub %s cannot use the definition of %s: %v; register it again", f.Node, t.definition.Service, t.fault)
+		payload, err := f.adaptRequest(ctx, t)
+		if err != nil {
+			return err
 		}
 		if err := f.charge(ctx, t); err != nil {
 			return err
@@ -64,7 +71,10 @@ func (f *flight) deliver(ctx context.Context, targets []*target) *wire.Error {
 		if !choice.Take(f.Instances) {
 			continue
 		}
-		if err = f.attempt(ctx, t, instance); err == nil || !tries.after(f, instance, err) {
+		if err = f.attempt(ctx, t, instance, payload); err == nil {
+			return f.adaptResponse(ctx, t)
+		}
+		if !tries.after(f, instance, err) {
 			return err
 		}
 	}
@@ -102,7 +112,7 @@ func (f *flight) timeout(t *target) (timeout time.Duration, shortened bool) {
 }
 
 // attempt sends the call to one instance, which the caller has taken.
-func (f *flight) attempt(ctx context.Context, t *target, instance *balance.Instance) *wire.Error {
+func (f *flight) attempt(ctx context.Context, t *target, instance *balance.Instance, payload jsontext.Value) *wire.Error {
 	timeout, shortened := f.timeout(t)
 	if timeout <= 0 {
 		instance.Finish(balance.Inconclusive, nil)
@@ -113,7 +123,7 @@ func (f *flight) attempt(ctx context.Context, t *target, instance *balance.Insta
 	inner.deadline = f.record.Time.Add(start + timeout)
 	f.attemptCall = wire.Call{
 		Service: t.definition.Service, Operation: t.Name, Capability: t.SharedID, Version: t.definition.Version,
-		Payload: f.call.Payload, Caller: f.call.Caller, From: f.call.Caller.NameIn(f.Region),
+		Payload: payload, Caller: f.call.Caller, From: f.call.Caller.NameIn(f.Region),
 		RequestID: f.call.RequestID, TraceID: f.call.TraceID, Context: inner.encode(), Traceparent: f.call.Traceparent,
 		SessionID: f.call.SessionID, IdempotencyKey: f.call.IdempotencyKey,
 		Timeout: timeout, MaxDuration: t.definition.MaxDuration.Or(defaultMaxDuration),

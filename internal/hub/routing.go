@@ -50,7 +50,7 @@ func (h *Hub) startRouting() error {
 	p := &h.parts
 	p.Federation = federation.New(p.Region, p.Mesh, func(region string, services []string) { p.Router.Forget(region, services) })
 	p.Router = router.New(router.Config{
-		Region: p.Region, Node: p.Node, View: p.View, Instances: &h.instances, Regions: p.Federation,
+		Region: p.Region, Node: p.Node, Limits: p.Limits, View: p.View, Instances: &h.instances, Regions: p.Federation,
 		Policy: p.Rules.Policy, Quota: p.Quota, Approvals: p.Approvals, Risk: p.Risk, Once: p.Once, Audit: p.Audit, Metrics: h.metrics,
 	})
 	h.store.Observe(h.follow)
