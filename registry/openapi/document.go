@@ -18,7 +18,7 @@ const extension = "x-reach"
 const (
 	howToCall = "Every operation is a POST to /route on a hub, with a client certificate and a bearer token. " +
 		"The part of a path after # only tells operations apart, and is not sent."
-	anyHub = `{"url":"https://{hub}","variables":{"hub":{"default":"localhost:8443","description":"The API address of a hub"}}}`
+	anyHub = `{"url":"https://{hub}","variables":{"hub":{"default":"localhost:8080","description":"The API address of a hub"}}}`
 
 	securitySchemes = `{"certificate":{"type":"mutualTLS"},"token":{"type":"http","scheme":"bearer","bearerFormat":"JWT"}}`
 	failureResponse = `{"description":"The call was refused or failed.","content":{"application/json":{"schema":{"type":"object","properties":{` +

@@ -89,7 +89,16 @@ func isPlainObject(s *node) bool {
 	if s.get("type") != nil {
 		return s.get("type").string() == "object"
 	}
-	return acceptsAll(s) || s.get("properties") != nil || s.get("required") != nil
+	// Adding a type to a schema that contains itself would narrow its inner parts too.
+	return acceptsAll(s) || (s.get("properties") != nil || s.get("required") != nil) && !refersTo(s, s)
+}
+
+func refersTo(n, schema *node) bool {
+	if n.is('"') && (n.token == "$ref" || n.token == "$dynamicRef") {
+		target, _ := resolve(n) // A broken reference is for validation to report.
+		return target == schema
+	}
+	return slices.ContainsFunc(n.items, func(item *node) bool { return refersTo(item, schema) })
 }
 
 // isAnyObject reports whether a schema is what [Parameters] makes of none.

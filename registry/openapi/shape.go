@@ -31,7 +31,7 @@ func flatten(schema *node) (*node, error) {
 		}
 		merged := modern(inner)
 		for keyword, value := range s.members() {
-			if other := merged.get(keyword); other != nil && roleOf(keyword) >= constraint && canonical(other) != canonical(value) {
+			if other := merged.get(keyword); other != nil && clash(keyword, other, value) {
 				return s.set("allOf", array(append(s.get("allOf").elements(), inner)...)), nil
 			}
 			merged.set(keyword, value)
@@ -39,6 +39,13 @@ func flatten(schema *node) (*node, error) {
 		s = merged
 	}
 	return nil, endless(schema)
+}
+
+// clash reports whether two values of a keyword must both stay. Subschemas
+// always must: their text does not show whether they mean the same.
+func clash(keyword string, a, b *node) bool {
+	role := roleOf(keyword)
+	return role > constraint || role == constraint && canonical(a) != canonical(b)
 }
 
 // constraints returns what a flat schema itself demands, by keyword, written
