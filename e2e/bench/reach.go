@@ -14,6 +14,14 @@ const (
 	callerName = "caller"
 	service    = "echo"
 	operation  = "say"
+
+	// The rule reads the payload, and its quota is counted but never reached.
+	rules = `policy bench {
+  match  { service == echo  operation == say  policy_hint.from == caller  payload.id != "" }
+  action { effect = allow  quota = "1000000000/hour" }
+}`
+	payloadSchema = `{"type":"object","required":["id","text"],"additionalProperties":false,
+  "properties":{"id":{"type":"string","minLength":16,"maxLength":16},"text":{"type":"string"}}}`
 )
 
 // deployReach starts a region as production would. All three hubs' CPU time counts.
@@ -32,10 +40,22 @@ func deployReach(ctx context.Context, w workshop) (*deployment, error) {
 	if d.caller.Creds, err = f.Issue(ctx, region, callerName, wire.Grants{}); err == nil {
 		d.responder.Creds, err = f.Issue(ctx, region, service, wire.Grants{})
 	}
+	if err == nil {
+		err = govern(ctx, f, region)
+	}
 	if err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return d, nil
+}
+
+func govern(ctx context.Context, f *testbed.Federation, region string) error {
+	admin, err := f.Connect(ctx, f.AdminDir(region))
+	if err != nil {
+		return err
+	}
+	defer admin.Close()
+	return admin.Request(ctx, wire.MethodPolicyApply, wire.RuleFile{Name: "bench", Source: rules}, nil)
 }
 
 func connectReach(ctx context.Context, j job) (*reach.Client, error) {
@@ -58,7 +78,11 @@ func respondReach(ctx context.Context, j job) error {
 	if err != nil {
 		return err
 	}
-	_, err = client.Provide(ctx, reach.Definition{Service: service, Version: "1.0.0", ACL: []string{callerName}},
+	definition := reach.Definition{
+		Service: service, Version: "1.0.0", ACL: []string{callerName},
+		Capabilities: []wire.Capability{{Name: operation, Schema: reach.JSON(payloadSchema)}},
+	}
+	_, err = client.Provide(ctx, definition,
 		reach.RawFunc(operation, func(_ context.Context, payload reach.JSON) (reach.JSON, error) { return payload, nil }))
 	return err
 }

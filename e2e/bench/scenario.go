@@ -21,7 +21,7 @@ type scenario struct {
 func scenarios() []scenario {
 	return []scenario{{
 		name:  "sdk",
-		title: "SDK to SDK through one hub of three (identity, acl, audit), and NATS request/reply; both WebSocket with mutual TLS",
+		title: "SDK to SDK through one hub of three (identity, acl, a rule with a quota, a schema, audit), and NATS request/reply; both WebSocket with mutual TLS",
 		ours:  side{"reach", deployReach},
 		peer:  side{"nats", deployNATS},
 	}}
