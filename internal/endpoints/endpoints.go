@@ -8,10 +8,10 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/agent-reach/reach/internal/endpoints/upstream"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/router/balance"
 	"github.com/agent-reach/reach/transport/egress"
-	"github.com/agent-reach/reach/transport/httptool"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -29,13 +29,14 @@ type Config struct {
 // Endpoints are the open endpoints of one hub.
 type Endpoints struct {
 	Config
-	mu sync.Mutex
+	opener upstream.Opener
+	mu     sync.Mutex
 	// open maps a service, then an instance id, to its endpoint.
 	open map[string]map[string]*endpoint
 }
 
 type endpoint struct {
-	*httptool.Tool
+	upstream.Client
 	stored     *registry.Endpoint
 	instance   *balance.Instance
 	operations atomic.Pointer[operations]
@@ -107,7 +108,7 @@ func indexOperations(definition *wire.Definition) *operations {
 func (es *Endpoints) openEndpoint(definition *wire.Definition, stored *registry.Endpoint, index *operations) *endpoint {
 	e := &endpoint{stored: stored}
 	e.operations.Store(index)
-	tool, err := httptool.New(httptool.Config{
+	tool, err := es.opener.Open(upstream.Target{
 		Endpoint:     stored.Endpoint,
 		Capabilities: func(operation string) *wire.Capability { return (*e.operations.Load())[operation] },
 		Dialer:       es.dialer(stored.Owner),
@@ -118,7 +119,7 @@ func (es *Endpoints) openEndpoint(definition *wire.Definition, stored *registry.
 		es.Logger.Error("an endpoint cannot be used", "service", definition.Service, "instance", stored.ID, "error", err)
 		return nil
 	}
-	e.Tool = tool
+	e.Client = tool
 	e.instance = &balance.Instance{
 		ID: stored.ID, Service: definition.Service, Version: definition.Version, Address: stored.Transport.BaseURL, Provider: e,
 	}

@@ -20,7 +20,7 @@ func (p *Pool) Dial(ctx context.Context) (*Conn, error) {
 	}
 	socket, err := p.config.Dialer.DialContext(ctx, "tcp", p.config.Address)
 	if err != nil {
-		return nil, notConnected(ctx, "cannot connect to the endpoint", err)
+		return nil, NotConnected(ctx, "cannot connect to the endpoint", err)
 	}
 	conn := &Conn{Conn: socket, socket: socket, security: security, peek: peeker(socket), opened: time.Now()}
 	if security == nil {
@@ -29,9 +29,11 @@ func (p *Pool) Dial(ctx context.Context) (*Conn, error) {
 	secure := tls.Client(socket, security)
 	handshake, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
-	if err := secure.HandshakeContext(handshake); err != nil {
+	end := Leg(ctx, wire.LegTLS)
+	err = secure.HandshakeContext(handshake)
+	if end(err); err != nil {
 		conn.Abort()
-		return nil, notConnected(ctx, "the TLS handshake with the endpoint failed", err)
+		return nil, NotConnected(ctx, "the TLS handshake with the endpoint failed", err)
 	}
 	conn.Conn = secure
 	return conn, nil
@@ -45,7 +47,8 @@ func WithDeadline(ctx context.Context, deadline time.Time) (context.Context, con
 	return context.WithDeadline(ctx, deadline)
 }
 
-func notConnected(ctx context.Context, what string, err error) *wire.Error {
+// NotConnected classifies a failure to connect, after which nothing was sent.
+func NotConnected(ctx context.Context, what string, err error) *wire.Error {
 	if refusal, ok := errors.AsType[*wire.Error](err); ok {
 		return refusal
 	}

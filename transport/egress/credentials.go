@@ -94,10 +94,7 @@ func (c *Credentials) staticProof(secret string) (Proof, error) {
 }
 
 func basicProof(username, secret string) Proof {
-	password := secret
-	if username == "" {
-		username, password, _ = strings.Cut(secret, ":")
-	}
+	username, password := userAndPassword(username, secret)
 	encoded := base64.StdEncoding.EncodeToString([]byte(username + ":" + password))
 	// Some APIs take their key as the user name, with no password.
 	return Proof{"Authorization", "Basic " + encoded, NewRedactor(encoded, cmp.Or(password, username))}

@@ -35,7 +35,8 @@ func (d Dialer) DialContext(ctx context.Context, network, address string) (net.C
 	if err != nil {
 		return nil, err
 	}
-	if refusal := d.admit(host, port); refusal != nil {
+	if refusal := d.Admit(host, port); refusal != nil {
+		Leg(ctx, wire.LegGuard)(refusal)
 		return nil, refusal
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
@@ -44,6 +45,13 @@ func (d Dialer) DialContext(ctx context.Context, network, address string) (net.C
 	if err != nil {
 		return nil, err
 	}
+	end := Leg(ctx, wire.LegConnect)
+	conn, err := d.dialAny(ctx, network, targets)
+	end(err)
+	return conn, err
+}
+
+func (d Dialer) dialAny(ctx context.Context, network string, targets []netip.AddrPort) (net.Conn, error) {
 	var first error
 	for i, target := range targets {
 		conn, err := d.dialShare(ctx, network, target, len(targets)-i)
@@ -69,7 +77,8 @@ func (d Dialer) dialShare(ctx context.Context, network string, target netip.Addr
 	return new(net.Dialer).DialContext(ctx, network, target.String())
 }
 
-func (d Dialer) admit(host string, port int) *wire.Error {
+// Admit refuses a host that is not granted now. Whoever keeps a connection asks before each use.
+func (d Dialer) Admit(host string, port int) *wire.Error {
 	if d.Allow == nil || d.Allow(host, port) {
 		return nil
 	}

@@ -37,10 +37,12 @@ type Guard struct {
 
 // targets returns those of host's addresses that may be dialled: at least one, or an error.
 func (g Guard) targets(ctx context.Context, host string, port int) ([]netip.AddrPort, error) {
+	end := Leg(ctx, wire.LegDNS)
 	addresses, err := g.resolve(ctx, host)
-	if err != nil {
+	if end(err); err != nil {
 		return nil, err
 	}
+	end = Leg(ctx, wire.LegGuard)
 	own := g.ownAddresses(ctx, port)
 	var targets []netip.AddrPort
 	err = fmt.Errorf("the name %s has no address", host)
@@ -51,10 +53,11 @@ func (g Guard) targets(ctx context.Context, host string, port int) ([]netip.Addr
 			targets = append(targets, netip.AddrPortFrom(address.Unmap(), uint16(port)))
 		}
 	}
-	if targets == nil {
-		return nil, err
+	if targets != nil {
+		err = nil
 	}
-	return targets, nil
+	end(err)
+	return targets, err
 }
 
 func (g Guard) resolve(ctx context.Context, host string) ([]netip.Addr, error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -12,7 +13,6 @@ import (
 )
 
 const (
-	defaultMaxSize     = 256
 	defaultIdleTimeout = time.Minute
 	defaultMaxLifetime = 30 * time.Minute
 )
@@ -56,10 +56,10 @@ func NewPool(config PoolConfig) (*Pool, error) {
 		return nil, err
 	}
 	size := cmp.Or(config.Size, new(wire.Pool))
-	maxSize := cmp.Or(size.MaxSize, defaultMaxSize)
-	if min(size.MinIdle, maxSize, size.MaxOverflow, maxSize+size.MaxOverflow) < 0 || size.MinIdle > maxSize {
-		return nil, errors.New("connection_pool: sizes must not be negative, and min_idle must not be over max_size")
+	if err := size.Check(); err != nil {
+		return nil, fmt.Errorf("connection_pool: %w", err)
 	}
+	maxSize := size.Size()
 	if config.TLS == nil {
 		config.TLS = func() (*tls.Config, error) { return nil, nil }
 	}
@@ -113,7 +113,7 @@ func (p *Pool) reuseOrDial(ctx context.Context, deadline time.Time) (*Conn, erro
 	if err := ctx.Err(); err != nil {
 		return nil, interrupted(err)
 	}
-	if refusal := p.config.Dialer.admit(p.host, p.port); refusal != nil {
+	if refusal := p.config.Dialer.Admit(p.host, p.port); refusal != nil {
 		return nil, refusal
 	}
 	security, err := p.config.TLS()

@@ -14,15 +14,18 @@ func (c *Credentials) TLS() (*tls.Config, error) {
 	if !c.origin.TLS {
 		return nil, nil
 	}
-	roots, err := c.optional(c.caID, Use{c.origin, UseWithEndpoint})
+	current, err := c.pems()
 	if err != nil {
 		return nil, err
 	}
-	pair, err := c.optional(c.auth.CertID, Use{c.origin, UseWithEndpoint})
-	if err != nil {
-		return nil, err
+	return c.security.of(current, func(p pems) (*tls.Config, error) { return c.newTLS(c.origin, p) })
+}
+
+func (c *Credentials) pems() (p pems, err error) {
+	if p.roots, err = c.optional(c.caID, Use{c.origin, UseWithEndpoint}); err == nil {
+		p.pair, err = c.optional(c.auth.CertID, Use{c.origin, UseWithEndpoint})
 	}
-	return c.security.of(pems{roots, pair}, func(p pems) (*tls.Config, error) { return c.newTLS(c.origin, p) })
+	return p, err
 }
 
 func (c *Credentials) optional(id string, use Use) (string, error) {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/agent-reach/reach/transport/egress"
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -79,42 +80,11 @@ func readUpTo(body io.Reader, limit, expected int) ([]byte, error) {
 	return content, nil
 }
 
-// toJSON passes JSON through whatever its label, since many servers label it as
-// text. Other text becomes a string, unless it is a damaged JSON document.
 func (x *exchange) toJSON(content, contentType []byte) (jsontext.Value, *wire.Error) {
-	content, redacted := x.proof.Redactor.Answer(bytes.TrimPrefix(content, []byte("\uFEFF")))
-	value := jsontext.Value(bytes.Trim(content, " \t\r\n"))
-	if len(value) == 0 {
-		return jsontext.Value("null"), nil
-	}
-	fault := wire.CheckJSON(value, x.tool.config.Limits.JSONDepth)
-	switch {
-	case fault == nil:
-		return value, nil
-	case fault.Reason == wire.TooLarge:
-		return nil, wire.Fail(wire.TooLarge, wire.Yes, "in the endpoint's answer, %s", fault.Message)
-	case bytes.Contains(bytes.ToLower(contentType), []byte("json")) && bytes.ContainsAny(value[:1], `{["`):
-		if redacted {
-			return nil, wire.Fail(wire.InvalidResponse, wire.Yes, "the endpoint's answer quotes its credential, and is not JSON without it; have it leave that out")
-		}
-		e := wire.Fail(wire.InvalidResponse, wire.Yes, "in the endpoint's answer, %s", fault.Message)
-		e.Pointer = fault.Pointer
-		return nil, e
-	}
-	text, err := jsontext.AppendQuote(nil, content)
-	if err != nil {
-		return nil, wire.Fail(wire.InvalidResponse, wire.Yes, "the endpoint's answer (Content-Type %.64q) is neither JSON nor UTF-8 text", x.redact(contentType))
-	}
-	if len(text) > x.tool.config.Limits.MessageBytes {
-		return nil, x.tooLarge()
-	}
-	return text, nil
+	return egress.AnswerJSON(content, x.tool.base.redactor.Failure(contentType), x.proof.Redactor, x.tool.config.Limits)
 }
 
-func (x *exchange) tooLarge() *wire.Error {
-	return wire.Fail(wire.TooLarge, wire.Yes, "the endpoint's answer is over the limit of %d bytes (limits.message_bytes); "+
-		"ask for less, or have it return a reference to the data", x.tool.config.Limits.MessageBytes)
-}
+func (x *exchange) tooLarge() *wire.Error { return egress.AnswerTooLarge(x.tool.config.Limits) }
 
 // unreadable classifies a failure in the body of a success.
 func (x *exchange) unreadable(ctx context.Context, err error) *wire.Error {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/agent-reach/reach/transport/egress"
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -40,7 +41,7 @@ func (a *arguments) expand(b []byte, template string, plain func(byte) bool, fil
 	for template != "" {
 		var literal, name string
 		literal, name, template = cutPlaceholder(template)
-		if b = appendEscaped(b, literal, plain); name != "" {
+		if b = egress.AppendEscaped(b, literal, plain); name != "" {
 			b = fill(b, name, a.use(name))
 		}
 	}
@@ -62,12 +63,12 @@ func (a *arguments) appendPath(b []byte, template string) []byte {
 		if hasDotSegment(text) {
 			a.refuse(name, "%q goes into the request's path, so it cannot be or hold the segment . or ..", name)
 		}
-		return appendEscaped(b, text, unreserved)
+		return egress.AppendEscaped(b, text, unreserved)
 	})
 }
 
 func (a *arguments) appendText(b []byte, template string, plain func(byte) bool) []byte {
-	return a.expand(b, template, plain, func(b []byte, _, text string) []byte { return appendEscaped(b, text, plain) })
+	return a.expand(b, template, plain, func(b []byte, _, text string) []byte { return egress.AppendEscaped(b, text, plain) })
 }
 
 // appendQuery appends a binding's parameters, each after an &.
@@ -97,7 +98,7 @@ func (a *arguments) appendUnused(b []byte, fixed func(name string) bool) []byte 
 		}
 		for _, value := range values {
 			if value.Kind() != 'n' {
-				b = appendEscaped(beginParameter(b, name), textOf(value), unreserved)
+				b = egress.AppendEscaped(beginParameter(b, name), textOf(value), unreserved)
 			}
 			if len(b) > maxTargetBytes {
 				return b // Already too long to send.
@@ -108,7 +109,7 @@ func (a *arguments) appendUnused(b []byte, fixed func(name string) bool) []byte 
 }
 
 func beginParameter(b []byte, name string) []byte {
-	return append(appendEscaped(append(b, '&'), name, unreserved), '=')
+	return append(egress.AppendEscaped(append(b, '&'), name, unreserved), '=')
 }
 
 // textOf is a string's content, and any other value as it was written.

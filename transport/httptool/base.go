@@ -18,6 +18,7 @@ type base struct {
 	origin      url.URL // scheme and host only
 	address     string
 	path, query string // escaped
+	ownPath     string // as written, with any closing slash
 	parameters  url.Values
 	// authorization carries the URL's user and password.
 	authorization string
@@ -38,7 +39,8 @@ func parseBase(transport *wire.Transport) (*base, error) {
 		origin:     url.URL{Scheme: u.Scheme, Host: u.Host},
 		address:    addressOf(u),
 		path:       strings.TrimSuffix(u.EscapedPath(), "/"),
-		query:      string(appendEscaped(nil, u.RawQuery, inURL)),
+		ownPath:    cmp.Or(u.EscapedPath(), "/"),
+		query:      string(egress.AppendEscaped(nil, u.RawQuery, inURL)),
 		parameters: u.Query(),
 	}
 	var secrets []string

@@ -1,16 +1,12 @@
 package httptool
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/agent-reach/reach/transport/egress"
@@ -18,37 +14,18 @@ import (
 )
 
 const (
-	// excerptBytes is how much of a failure's body is read, and quotedRunes how much of that is quoted.
+	// excerptBytes is how much of a failure's body is read.
 	excerptBytes = 8 << 10
-	quotedRunes  = 256
 	// excerptTime keeps a body that never ends from holding up a status that is known.
-	excerptTime  = time.Second
-	longestRetry = 24 * time.Hour
+	excerptTime = time.Second
 )
 
 var errBadHeader = fmt.Errorf("the answer's header is cut short, not HTTP, or over %d bytes", headerBytes)
 
 // statusError classifies an answer that is not a success.
 func (x *exchange) statusError() *wire.Error {
-	status := x.response.StatusCode()
-	e := wire.Fail(wire.AgentError, wire.Yes, "the endpoint answered HTTP %d", status)
-	e.Status = status
-	retryAfter := string(x.response.Header.Peek("Retry-After"))
-	switch {
-	case status == http.StatusTooManyRequests:
-		e.Reason, e.Executed, e.RetryAfterMS = wire.RateLimited, wire.No, retryDelay(retryAfter).Milliseconds()
-	case status == http.StatusServiceUnavailable && retryAfter != "":
-		e.Reason, e.Executed, e.RetryAfterMS = wire.Overloaded, wire.No, retryDelay(retryAfter).Milliseconds()
-	case status >= 500:
-		e.Reason, e.Executed = wire.AllAgentsFailed, wire.Unknown
-	}
-	if excerpt := bytes.TrimSpace(x.redact(x.readExcerpt())); len(excerpt) > 0 {
-		e.Message += fmt.Sprintf(": %.*s", quotedRunes, strings.Join(strings.Fields(strings.ToValidUTF8(string(excerpt), "\uFFFD")), " "))
-		if wire.CheckJSON(excerpt, x.tool.config.Limits.JSONDepth) == nil {
-			e.Agent = excerpt
-		}
-	}
-	return e
+	status, retryAfter := x.response.StatusCode(), string(x.response.Header.Peek("Retry-After"))
+	return egress.StatusError("HTTP", status, retryAfter, x.redact(x.readExcerpt()), x.tool.config.Limits)
 }
 
 // readExcerpt returns as much of the body's start as comes quickly.
@@ -67,17 +44,6 @@ func (x *exchange) readExcerpt() []byte {
 // redact blanks the request's credentials, which some servers quote when they refuse them.
 func (x *exchange) redact(text []byte) []byte {
 	return x.tool.base.redactor.Failure(x.proof.Redactor.Failure(text))
-}
-
-// retryDelay reads Retry-After, as seconds or a date. It is zero if it is neither.
-func retryDelay(header string) time.Duration {
-	if seconds, err := strconv.ParseFloat(header, 64); err == nil && seconds >= 0 {
-		return time.Duration(min(seconds, longestRetry.Seconds()) * float64(time.Second))
-	}
-	if date, err := http.ParseTime(header); err == nil {
-		return min(max(time.Until(date), 0), longestRetry)
-	}
-	return 0
 }
 
 func (x *exchange) expired() bool { return x.clock.Limited() && x.clock.Left() <= 0 }

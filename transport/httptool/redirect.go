@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/agent-reach/reach/transport/egress"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -33,7 +34,7 @@ func (x *exchange) redirect() *wire.Error {
 		why = "there were too many redirects"
 	default:
 		x.redirects++
-		x.request.SetRequestURIBytes(appendEscaped(x.scratch[:0], target.RequestURI(), inURL))
+		x.request.SetRequestURIBytes(egress.AppendEscaped(x.scratch[:0], target.RequestURI(), inURL))
 		return nil
 	}
 	shown := url.URL{Scheme: target.Scheme, Host: target.Host, Path: target.Path}

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/agent-reach/reach/transport/egress"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -14,7 +15,24 @@ const maxTargetBytes = 64 << 10
 
 // prepareCall turns call into the request.
 func (x *exchange) prepareCall(call *wire.Call) *wire.Error {
-	name, binding := x.tool.bindingOf(call.Operation)
+	operation := x.tool.operation(call.Operation)
+	x.scratch = egress.CallHeaders(call, x.scratch, x.request.SetBytesV)
+	if endpoint := &x.tool.config.Endpoint; endpoint.Protocol == wire.AgentProtocol {
+		const envelopeBytes = 256
+		x.beginRequest(http.MethodPost)
+		x.setBody(endpoint.AppendEnvelope(make([]byte, 0, envelopeBytes+len(call.Payload)), call, operation))
+		x.setTarget(x.tool.base.appendQuery(append(x.scratch[:0], x.tool.base.ownPath...)), len(x.tool.base.ownPath))
+		return nil
+	}
+	name, binding := call.Operation, wire.HTTPBinding{}
+	if operation != nil {
+		name, binding = cmp.Or(operation.Name, name), *cmp.Or(operation.HTTP, &binding)
+	}
+	return x.prepareBound(call, name, binding)
+}
+
+// prepareBound spreads the payload over the request as the operation's binding says.
+func (x *exchange) prepareBound(call *wire.Call, name string, binding wire.HTTPBinding) *wire.Error {
 	if err := CheckBinding(&binding); err != nil {
 		return wire.Refuse(wire.AllAgentsFailed, "the operation's definition is unusable: %v", err)
 	}
@@ -22,25 +40,18 @@ func (x *exchange) prepareCall(call *wire.Call) *wire.Error {
 	hasBody := method != http.MethodGet && method != http.MethodDelete && method != http.MethodHead
 	x.beginRequest(method)
 	if hasBody {
-		x.body = call.Payload
-		x.request.SetContentType("application/json")
-		x.request.SetContentLength(len(x.body))
+		x.setBody(call.Payload)
 	}
-	x.setHeader("Reach-Request-Id", call.RequestID, inID)
-	x.setHeader("Reach-From", call.From, inID)
-	// A context is a header's text already, and means the same when it comes back in params.
-	x.setHeader("Reach-Context", call.Context, inHeader)
-	x.setHeader("Traceparent", call.Traceparent, inHeader)
 
 	args := arguments{payload: call.Payload}
 	for header, template := range binding.Headers {
-		x.scratch = args.appendText(x.scratch[:0], template, inHeader)
+		x.scratch = args.appendText(x.scratch[:0], template, egress.InHeader)
 		x.request.SetBytesV(header, x.scratch)
 	}
 	target := append(x.scratch[:0], x.tool.base.path...)
 	if binding.Path != "" {
 		target = args.appendPath(target, binding.Path)
-	} else if target = appendEscaped(append(target, '/'), name, unreserved); hasDotSegment(name) {
+	} else if target = egress.AppendEscaped(append(target, '/'), name, unreserved); hasDotSegment(name) {
 		args.refuse("", "the operation %.64q cannot be a path; give it an http.path", name)
 	}
 	pathEnd := len(target)
@@ -58,28 +69,32 @@ func (x *exchange) prepareCall(call *wire.Call) *wire.Error {
 	return args.refusal
 }
 
-func (t *Tool) bindingOf(operation string) (name string, binding wire.HTTPBinding) {
-	var capability *wire.Capability
-	if t.config.Capabilities != nil {
-		capability = t.config.Capabilities(operation)
+func (t *Tool) operation(name string) *wire.Capability {
+	if t.config.Capabilities == nil {
+		return nil
 	}
-	if capability == nil {
-		return operation, binding
-	}
-	if capability.HTTP != nil {
-		binding = *capability.HTTP
-	}
-	return cmp.Or(capability.Name, operation), binding
+	return t.config.Capabilities(name)
+}
+
+func (x *exchange) setBody(body []byte) {
+	x.body = body
+	x.request.SetContentType("application/json")
+	x.request.SetContentLength(len(body))
 }
 
 func (x *exchange) prepareCheck(path string) {
 	x.beginRequest(http.MethodGet)
 	x.request.SetConnectionClose()
 	path, query, hasQuery := strings.Cut(strings.TrimPrefix(path, "/"), "?")
-	target := appendEscaped(append(append(x.scratch[:0], x.tool.base.path...), '/'), path, inURL)
+	target := x.scratch[:0]
+	// An agent's URL is the one place that takes calls, not a base with paths below it.
+	if x.tool.config.Endpoint.Protocol != wire.AgentProtocol {
+		target = append(target, x.tool.base.path...)
+	}
+	target = egress.AppendEscaped(append(target, '/'), path, inURL)
 	pathEnd := len(target)
 	if target = x.tool.base.appendQuery(target); hasQuery {
-		target = appendEscaped(append(target, '&'), query, inURL)
+		target = egress.AppendEscaped(append(target, '&'), query, inURL)
 	}
 	x.setTarget(target, pathEnd)
 }
@@ -106,13 +121,6 @@ func (x *exchange) beginRequest(method string) {
 	x.request.Set("Accept", "application/json, text/event-stream, */*;q=0.1")
 	if authorization := x.tool.base.authorization; authorization != "" {
 		x.request.Set("Authorization", authorization)
-	}
-}
-
-func (x *exchange) setHeader(name, value string, plain func(byte) bool) {
-	if value != "" {
-		x.scratch = appendEscaped(x.scratch[:0], value, plain)
-		x.request.SetBytesV(name, x.scratch)
 	}
 }
 

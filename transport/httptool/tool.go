@@ -7,13 +7,10 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"time"
 
 	"github.com/agent-reach/reach/transport/egress"
 	"github.com/agent-reach/reach/transport/wire"
 )
-
-const defaultCheckTimeout = 5 * time.Second
 
 // Config describes one endpoint. Only Endpoint.Transport is required.
 type Config struct {
@@ -46,7 +43,6 @@ func New(config Config) (*Tool, error) {
 		return nil, err
 	}
 	config.Limits = cmp.Or(config.Limits, wire.DefaultLimits())
-	config.Endpoint.Heartbeat = cmp.Or(config.Endpoint.Heartbeat, new(wire.Heartbeat))
 	credentials, err := egress.NewCredentials(&base.origin, config.Endpoint, config.Secrets, config.Dialer)
 	if err != nil {
 		return nil, err
@@ -89,15 +85,7 @@ func (t *Tool) Handle(ctx context.Context, call *wire.Call) (wire.Reply, error) 
 // 400 for health. With no path it only connects. It uses a connection of its
 // own, so that a busy endpoint is not taken for a dead one.
 func (t *Tool) Check(ctx context.Context) error {
-	heartbeat := t.config.Endpoint.Heartbeat
-	timeout := heartbeat.Timeout.Or(defaultCheckTimeout)
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	err := t.check(ctx, heartbeat.Path)
-	if errors.Is(err, wire.Timeout) {
-		return wire.Refuse(wire.Timeout, "the endpoint did not answer its health check within %s (heartbeat.timeout)", timeout)
-	}
-	return err
+	return egress.Check(ctx, t.config.Endpoint.Heartbeat, t.check)
 }
 
 func (t *Tool) check(ctx context.Context, path string) error {
@@ -110,7 +98,13 @@ func (t *Tool) check(ctx context.Context, path string) error {
 		return nil
 	}
 	defer context.AfterFunc(ctx, conn.Abort)()
+	end := egress.Leg(ctx, wire.LegHealth)
+	err = t.fetch(ctx, conn, path)
+	end(err)
+	return err
+}
 
+func (t *Tool) fetch(ctx context.Context, conn *egress.Conn, path string) error {
 	x := t.exchanges.Get().(*exchange)
 	defer x.release()
 	x.prepareCheck(path)

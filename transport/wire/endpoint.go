@@ -2,9 +2,12 @@ package wire
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"net"
 	"net/url"
 	"strings"
+	"unicode"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -25,11 +28,28 @@ type Endpoint struct {
 // operation goes to the one address, as {request_id, from, capability, payload}.
 const AgentProtocol = "agent-reach/json-v1"
 
+// The types of [Transport].
+const (
+	TransportHTTP  = "http"
+	TransportHTTPS = "https"
+	TransportNATS  = "nats"
+)
+
+// SchemeNATSOverTLS begins the URL of a queue whose server must speak TLS.
+const SchemeNATSOverTLS = "tls"
+
+const (
+	natsPort        = "4222"
+	maxSubjectBytes = 255
+	defaultPoolSize = 256
+	maxPoolSize     = 1 << 16
+)
+
 // Transport is an endpoint's protocol and address.
 type Transport struct {
 	Type    string `json:"type,omitempty"`
 	BaseURL string `json:"base_url,omitempty"`
-	// CAID names the secret that holds the roots to trust for https.
+	// CAID names the secret that holds the roots to trust for TLS.
 	CAID string `json:"ca_id,omitempty"`
 }
 
@@ -39,8 +59,31 @@ func (t *Transport) HostPort() (host string, port int) {
 	if err != nil {
 		return "", 0
 	}
-	port, _ = net.LookupPort("tcp", cmp.Or(base.Port(), base.Scheme)) // Zero matches no grant of one port.
+	service := base.Scheme
+	if service == TransportNATS || service == SchemeNATSOverTLS {
+		service = natsPort
+	}
+	port, _ = net.LookupPort("tcp", cmp.Or(base.Port(), service)) // Zero matches no grant of one port.
 	return base.Hostname(), port
+}
+
+// CheckSubject says why requests cannot go to a NATS subject.
+func CheckSubject(subject string) error {
+	unfit := func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) || r == unicode.ReplacementChar }
+	switch {
+	case subject == "":
+		return errors.New("the subject is missing; write nats://HOST/SUBJECT, such as nats://queue.internal/stock.check")
+	case len(subject) > maxSubjectBytes:
+		return fmt.Errorf("the subject is over %d bytes; shorten it", maxSubjectBytes)
+	case strings.ContainsAny(subject, "*>"):
+		return fmt.Errorf("the subject %q has a wildcard; name the one subject that calls go to", subject)
+	case strings.ContainsFunc(subject, unfit) || strings.Contains("."+subject+".", ".."):
+		return fmt.Errorf("the subject %q has white space, a control character or an empty part; write words joined by dots", subject)
+	case subject[0] == '$' || strings.HasPrefix(subject, "_INBOX."):
+		return fmt.Errorf("the subject %q belongs to NATS itself; choose another", subject)
+	default:
+		return nil
+	}
 }
 
 // The modes of [Auth], as a checked definition spells them.
@@ -90,14 +133,6 @@ func ReservedHeader(name string) bool {
 	}
 }
 
-// Heartbeat says how an endpoint's health is judged.
-type Heartbeat struct {
-	Interval Duration `json:"interval,omitzero"`
-	Timeout  Duration `json:"timeout,omitzero"`
-	// Path is fetched by the check. With none, the check is a TCP connect.
-	Path string `json:"path,omitempty"`
-}
-
 // Pool sizes the connections that each hub keeps to an endpoint.
 type Pool struct {
 	MinIdle     int      `json:"min_idle,omitzero"`
@@ -105,4 +140,15 @@ type Pool struct {
 	MaxOverflow int      `json:"max_overflow,omitzero"`
 	IdleTimeout Duration `json:"idle_timeout,omitzero"`
 	MaxLifetime Duration `json:"max_lifetime,omitzero"`
+}
+
+// Size is max_size, or its default.
+func (p *Pool) Size() int { return cmp.Or(p.MaxSize, defaultPoolSize) }
+
+// Check says why there can be no such pool.
+func (p *Pool) Check() error {
+	if min(p.MinIdle, p.MaxSize, p.MaxOverflow) < 0 || max(p.MaxSize, p.MaxOverflow) > maxPoolSize || p.MinIdle > p.Size() {
+		return fmt.Errorf("sizes must be from 0 to %d, and min_idle must not be over max_size", maxPoolSize)
+	}
+	return nil
 }
