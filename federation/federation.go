@@ -23,6 +23,8 @@ type Federation struct {
 	mesh *peer.Mesh
 	// forget is told of remote services whose details have been dropped.
 	forget func(region string, services []string)
+	// observers are told of each region that has a new summary.
+	observers []func(region string)
 
 	mu      sync.Mutex // orders writers
 	regions atomic.Pointer[map[string]*region]
@@ -75,6 +77,15 @@ func (f *Federation) Learn(summary *gossip.Summary) {
 	regions[summary.Region] = r
 	f.regions.Store(&regions)
 	f.forget(summary.Region, r.details.prune(r.digests))
+	for _, observer := range f.observers {
+		observer(summary.Region)
+	}
+}
+
+// Observe has observer called with the region of each new summary. It must not
+// block. Add observers before the first [Federation.Learn].
+func (f *Federation) Observe(observer func(region string)) {
+	f.observers = append(f.observers, observer)
 }
 
 func (f *Federation) region(name string) *region { return (*f.regions.Load())[name] }

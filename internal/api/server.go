@@ -19,6 +19,7 @@ import (
 	"github.com/agent-reach/reach/internal/catalog"
 	"github.com/agent-reach/reach/internal/identity"
 	"github.com/agent-reach/reach/internal/presence"
+	"github.com/agent-reach/reach/internal/watch/feed"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/router"
 	"github.com/agent-reach/reach/transport/peer"
@@ -41,6 +42,7 @@ type Parts struct {
 	Mesh         *peer.Mesh
 	Gossip       *gossip.Node
 	Federation   *federation.Federation
+	Feed         *feed.Feed
 	Audit        *audit.Log
 	Logger       *slog.Logger
 

@@ -58,7 +58,7 @@ func Start(config *hubconfig.Config, logger *slog.Logger) (*Hub, error) {
 	for _, step := range []func() error{
 		h.openKeys, h.lockData, h.openAudit, h.startMesh,
 		h.startTrust, h.startIdentities, h.startSecrets, h.startRules, h.startQuota, h.startStepUp, h.startOnce, h.startSearch,
-		h.startRouting, h.startEndpoints, h.startGossip, h.startCluster, h.startAPI, h.startMetrics,
+		h.startRouting, h.startEndpoints, h.startWatch, h.startGossip, h.startCluster, h.startAPI, h.startMetrics,
 	} {
 		if err := step(); err != nil {
 			wired()
