@@ -29,9 +29,11 @@ type node struct {
 	targets map[target]*node
 }
 
+func isAbsent(value jsontext.Value) bool { return len(value) == 0 || value.Kind() == 'n' }
+
 // parse reads the value that a definition holds at pointer.
 func parse(value jsontext.Value, pointer string) (*node, error) {
-	if len(value) == 0 || value.Kind() == 'n' {
+	if isAbsent(value) {
 		return nil, nil
 	}
 	root := &node{token: pointer}

@@ -34,7 +34,8 @@ type description struct {
 // gain what they leave out. If any two of the three disagree, the error is a
 // *wire.Error that names the difference and points at it, and d is unchanged.
 func Reconcile(d *wire.Definition) error {
-	if len(d.OpenAPI) == 0 && len(d.Functions) == 0 {
+	if isAbsent(d.OpenAPI) && isAbsent(d.Functions) {
+		d.OpenAPI, d.Functions = nil, nil
 		return nil
 	}
 	var descriptions []description
@@ -46,10 +47,6 @@ func Reconcile(d *wire.Definition) error {
 		if next.key != "" {
 			descriptions = append(descriptions, next)
 		}
-	}
-	if len(descriptions) == 0 {
-		d.OpenAPI, d.Functions = nil, nil
-		return nil
 	}
 	within := fullBudget
 	for i, later := range descriptions {
@@ -135,7 +132,7 @@ func (op *operation) onlyIn(has, lacks description) error {
 }
 
 func (op *operation) agreeWith(other *operation, c comparison) error {
-	if c.first == listedKey && len(op.Schema) == 0 {
+	if c.first == listedKey && isAbsent(op.Schema) {
 		// A capability may be listed for its settings alone.
 		if op.input == nil && !isAnyObject(other.input) {
 			op.input = other.input
@@ -176,14 +173,14 @@ func (op *operation) capability(d *wire.Definition, within *budget) (wire.Capabi
 	if op.unbound != nil && d.Transport != nil && followsBindings(d) {
 		return capability, op.unbound
 	}
-	if len(capability.Schema) == 0 {
+	if isAbsent(capability.Schema) {
 		schema, err := standAlone(op.input, within)
 		if err != nil {
 			return capability, err
 		}
 		capability.Schema = schema.json()
 	}
-	if len(capability.OutputSchema) == 0 {
+	if isAbsent(capability.OutputSchema) {
 		schema, err := standAlone(op.output, within)
 		if err != nil {
 			return capability, err

@@ -132,7 +132,7 @@ func TestRefusals(t *testing.T) {
 		{orders + `functions: [{name: get_orders_id}, {name: update}]`, "/functions/0", `"id" of properties is present in openapi`},
 		{orders + `capabilities: [{name: update}, {name: get_orders_id, output_schema: {}}]`, "/openapi/components/schemas/Order/properties/note", "the response of"},
 		{`functions: [{name: a}, {name: A}]`, "/functions/1", "case is ignored"},
-		{`functions: [{name: a, paramters: {}}]`, "/functions/0/paramters", "no key"},
+		{`functions: [{name: a, params: {}}]`, "/functions/0/params", "no key"},
 		{`functions: [7]`, "/functions/0", "needs a name"},
 		{`functions: []`, "/functions", "at least one"},
 		{`openapi: api.yaml`, "/openapi", "OpenAPI 3 document"},
