@@ -82,7 +82,7 @@ func TestSharedIDRunsOnOneServiceOnly(t *testing.T) {
 func TestErrorsAndLargeResults(t *testing.T) {
 	r := newRig(t)
 	r.run(payment("failed"), Outcome{Err: wire.ProviderError(jsontext.Value(`{"message":"no funds"}`))})
-	if err := r.wantError(payment("failed"), wire.AgentError, wire.Yes); err.Message != "no funds" || len(err.Agent) == 0 {
+	if err := r.wantError(payment("failed"), wire.AgentError, wire.Yes).Err; err.Message != "no funds" || len(err.Agent) == 0 {
 		t.Errorf("got %#v", err)
 	}
 	r.run(payment("verbose"), Outcome{Err: wire.ProviderError(jsontext.Value(`{"message":"` + strings.Repeat("错", maxResult) + `"}`))})
@@ -193,7 +193,7 @@ func TestKeysLastAnHourHoweverManyHubsKeepTime(t *testing.T) {
 		r.ticket(payment("crashed"))
 		time.Sleep(time.Hour)
 		r.wantResponse(payment("k"), "1")
-		if err := r.wantError(payment("crashed"), wire.Timeout, wire.Unknown); !strings.Contains(err.Message, "never finished") {
+		if err := r.wantError(payment("crashed"), wire.Timeout, wire.Unknown).Err; !strings.Contains(err.Message, "never finished") {
 			t.Errorf("got %v", err)
 		}
 		time.Sleep(2 * time.Minute)

@@ -104,13 +104,13 @@ func (r *rig) wantResponse(request *Request, want string) {
 	}
 }
 
-func (r *rig) wantError(request *Request, reason wire.Reason, executed wire.Executed) *wire.Error {
+func (r *rig) wantError(request *Request, reason wire.Reason, executed wire.Executed) Outcome {
 	r.t.Helper()
 	ticket, got := r.Claim(r.t.Context(), request)
 	if ticket != nil || got.Err == nil || got.Err.Reason != reason || got.Err.Executed != executed {
 		r.t.Fatalf("got ticket %v and %#v, want %s with executed %s", ticket, got.Err, reason, executed)
 	}
-	return got.Err
+	return got
 }
 
 // quoted is a JSON string of size bytes.
