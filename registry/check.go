@@ -1,8 +1,10 @@
 package registry
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 	"unicode"
 
@@ -51,7 +53,31 @@ func Check(d *wire.Definition) error {
 	if err := checkCapabilities(d.Capabilities); err != nil {
 		return err
 	}
+	if err := cmp.Or(checkSchemaURL(d.SchemaURL), checkFailover(d.Failover), checkNumbers(d)); err != nil {
+		return err
+	}
 	return checkEndpoint(&d.Endpoint)
+}
+
+func checkSchemaURL(written string) error {
+	switch address, err := url.Parse(written); {
+	case written == "":
+		return nil
+	case err != nil || address.Hostname() == "" || address.Scheme != "http" && address.Scheme != "https":
+		return Invalid("/schema_url", "give an http or https URL, such as https://tool.internal/schema.json")
+	case address.User != nil:
+		return Invalid("/schema_url", "a URL must not hold credentials, since definitions are shown to others")
+	}
+	return nil
+}
+
+func checkFailover(regions []string) error {
+	for i, region := range regions {
+		if err := checkName(region, "@*"); err != nil {
+			return Invalid(fmt.Sprintf("/failover/%d", i), "%v; list regions, or leave failover out for any", err)
+		}
+	}
+	return nil
 }
 
 func checkCapabilities(capabilities []wire.Capability) error {

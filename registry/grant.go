@@ -28,7 +28,7 @@ func (g *Grant) apply(d *draft) *wire.Error {
 }
 
 func (d *draft) extend(identity *Identity, grants wire.Grants) *wire.Error {
-	if identity.Grants = combine(identity.Grants, grants, union); identity.Count() > MaxGrants {
+	if identity.Grants = union(identity.Grants, grants); identity.Count() > MaxGrants {
 		return wire.Refuse(wire.TooLarge, "%s would have more than %d grants; use wider patterns", identity.Name, MaxGrants)
 	}
 	d.putIdentity(identity)
@@ -37,9 +37,9 @@ func (d *draft) extend(identity *Identity, grants wire.Grants) *wire.Error {
 
 func (d *draft) reduce(identity *Identity, grants wire.Grants) *wire.Error {
 	// Passing over a pattern that is not held as written would leave a wider one in force unnoticed.
-	if absent := combine(grants, identity.Grants, difference); absent.Count() > 0 {
+	if absent := difference(grants, identity.Grants); absent.Count() > 0 {
 		return wire.Refuse(wire.InvalidPayload, "%s has no grant %q; write it as `reach auth list` shows it",
-			identity.Name, slices.Concat(absent.Roles, absent.Provide, absent.Endpoints)[0])
+			identity.Name, slices.Concat(absent.Roles, absent.Provide, absent.Endpoints, []string{"jq"})[0])
 	}
 	if slices.Contains(grants.Roles, RoleAdmin) {
 		if refusal := d.keepAnAdmin(identity); refusal != nil {
@@ -47,7 +47,7 @@ func (d *draft) reduce(identity *Identity, grants wire.Grants) *wire.Error {
 		}
 	}
 	before := *identity
-	identity.Grants = combine(identity.Grants, grants, difference)
+	identity.Grants = difference(identity.Grants, grants)
 	d.putIdentity(identity)
 	d.removeEndpoints(identity.Name, func(v *Version) bool {
 		return slices.ContainsFunc(v.Claims(), func(name string) bool { return before.MayProvide(name) && !identity.MayProvide(name) })
@@ -56,7 +56,7 @@ func (d *draft) reduce(identity *Identity, grants wire.Grants) *wire.Error {
 	for invite := range d.Invites() {
 		if invite.Name == identity.Name {
 			reduced := *invite
-			reduced.Grants = combine(invite.Grants, grants, difference)
+			reduced.Grants = difference(invite.Grants, grants)
 			d.invites = d.invites.with(invite.Hash, &reduced)
 		}
 	}
@@ -106,16 +106,20 @@ func (d *draft) removeEndpoints(owner string, lost func(*Version) bool) {
 	}
 }
 
-func combine(a, b wire.Grants, how func(a, b []string) []string) wire.Grants {
-	return wire.Grants{Roles: how(a.Roles, b.Roles), Provide: how(a.Provide, b.Provide), Endpoints: how(a.Endpoints, b.Endpoints)}
+func union(a, b wire.Grants) wire.Grants {
+	return combine(a, b, a.JQ || b.JQ, func(a, b []string) []string {
+		all := slices.Concat(a, b)
+		slices.Sort(all)
+		return slices.Compact(all)
+	})
 }
 
-func union(a, b []string) []string {
-	all := slices.Concat(a, b)
-	slices.Sort(all)
-	return slices.Compact(all)
+func difference(a, b wire.Grants) wire.Grants {
+	return combine(a, b, a.JQ && !b.JQ, func(a, b []string) []string {
+		return slices.DeleteFunc(slices.Clone(a), func(s string) bool { return slices.Contains(b, s) })
+	})
 }
 
-func difference(a, b []string) []string {
-	return slices.DeleteFunc(slices.Clone(a), func(s string) bool { return slices.Contains(b, s) })
+func combine(a, b wire.Grants, jq bool, how func(a, b []string) []string) wire.Grants {
+	return wire.Grants{Roles: how(a.Roles, b.Roles), Provide: how(a.Provide, b.Provide), Endpoints: how(a.Endpoints, b.Endpoints), JQ: jq}
 }

@@ -64,6 +64,9 @@ func (i *Identity) MayProvideAll(names []string) bool {
 	return !slices.ContainsFunc(names, func(name string) bool { return !i.MayProvide(name) })
 }
 
+// MayUseJQ reports whether the identity, which may be nil, may register a jq adapter.
+func (i *Identity) MayUseJQ() bool { return i.Active() && (i.JQ || i.HasRole(RoleAdmin)) }
+
 func (i *Identity) isVisitor() bool { return strings.Contains(i.Name, "@") }
 
 // Status describes the identity to an admin.

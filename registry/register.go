@@ -17,6 +17,8 @@ type Register struct {
 	Definition *wire.Definition `json:"definition"`
 	// Agent is the identity that registers itself, and empty for an operator.
 	Agent string `json:"agent,omitempty"`
+	// Replaces, if set, is the digest of the stored definition on which the proposer relied.
+	Replaces string `json:"replaces,omitempty"`
 }
 
 // EndpointID is the instance id of the definition's endpoint, or empty if it has none.
@@ -34,6 +36,17 @@ func (r *Register) Changes(view *View) bool {
 	return r.merge(old) != old
 }
 
+// Holds reports whether the version, which may be nil, stores just this definition.
+func (v *Version) Holds(d *wire.Definition) bool {
+	return v != nil && v.Digest == digest(withoutEndpoint(d))
+}
+
+func withoutEndpoint(d *wire.Definition) *wire.Definition {
+	stored := *d
+	stored.Endpoint = wire.Endpoint{}
+	return &stored
+}
+
 // merge returns old as r leaves it, and old itself if nothing changes.
 func (r *Register) merge(old *Version) *Version {
 	var version Version
@@ -43,10 +56,9 @@ func (r *Register) merge(old *Version) *Version {
 	changed := false
 	byOperator := r.Agent == ""
 	if byOperator || !version.Operator {
-		definition := *r.Definition
-		definition.Endpoint = wire.Endpoint{}
-		if sum := digest(&definition); sum != version.Digest || byOperator != version.Operator {
-			version.Definition, version.Digest, version.Operator, changed = &definition, sum, byOperator, true
+		definition := withoutEndpoint(r.Definition)
+		if sum := digest(definition); sum != version.Digest || byOperator != version.Operator {
+			version.Definition, version.Digest, version.Operator, changed = definition, sum, byOperator, true
 		}
 	}
 	if id := r.EndpointID(); id != "" {
@@ -72,8 +84,13 @@ func (r *Register) apply(d *draft) *wire.Error {
 	service := Service{Name: r.Definition.Service}
 	if old := d.Service(service.Name); old != nil {
 		service = *old
+	} else if other := d.lookalike("", []rune(service.Name)); other != "" {
+		return CaseClash(service.Name, other)
 	}
 	old := service.Version(r.Definition.Version)
+	if r.Replaces != "" && (old == nil || old.Digest != r.Replaces) {
+		return wire.Refuse(wire.Conflict, "%s was changed a moment ago; repeat this", service.Name)
+	}
 	version := r.merge(old)
 	switch {
 	case version == old:

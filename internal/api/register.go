@@ -5,6 +5,9 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/agent-reach/reach/internal/audit"
 	"github.com/agent-reach/reach/internal/definition"
 	"github.com/agent-reach/reach/registry"
@@ -12,15 +15,23 @@ import (
 )
 
 func (s *Server) addRegisterMethods() {
+	s.Catalog.Limits, s.Catalog.Guard = s.Limits, s.Endpoints.Guard
 	s.methods[wire.MethodRegister] = registering(register)
 	s.methods[wire.MethodDefine] = registering(define)
 	s.methods[wire.MethodDeregister] = action(deregister, deregistrationName)
+	s.methods[wire.MethodUpload] = answer(upload)
+	s.methods[wire.MethodRefresh] = action(refresh, func(r wire.RefreshRequest) string { return strings.TrimSpace(r.Service + " " + r.Version) })
 }
 
 // registering makes a method whose params are a definition in either form.
 func registering(f func(context.Context, *session, wire.Definition) (wire.Registration, error)) method {
 	return method{audited: true, run: func(ctx context.Context, s *session, request *wire.Request, record *audit.Record) (any, error) {
-		written, err := definition.Parse(request.Params)
+		text, done, err := s.definitionText(request.Params)
+		if err != nil {
+			return nil, err
+		}
+		defer done()
+		written, err := definition.Parse(text)
 		if err != nil {
 			return nil, err
 		}
@@ -30,25 +41,52 @@ func registering(f func(context.Context, *session, wire.Definition) (wire.Regist
 	}}
 }
 
+// definitionText returns params, or the upload that they name.
+func (s *session) definitionText(params jsontext.Value) (text []byte, done func(), err error) {
+	var uploaded wire.Uploaded
+	if s.conn == nil || json.Unmarshal(params, &uploaded, json.RejectUnknownMembers(true)) != nil || uploaded.Upload == "" {
+		return params, func() {}, nil
+	}
+	if text, done, err = s.Catalog.TakeUpload(s.conn.Done(), uploaded.Upload); err != nil {
+		return nil, nil, err
+	}
+	if refusal := wire.CheckJSON(text, s.Limits.JSONDepth); refusal != nil {
+		done()
+		return nil, nil, refusal
+	}
+	return text, done, nil
+}
+
+func upload(_ context.Context, s *session, part wire.UploadPart) (none, error) {
+	if s.conn == nil {
+		return none{}, wire.Refuse(wire.InvalidPayload, "an upload lives on one connection; use /ws")
+	}
+	return none{}, s.Catalog.Upload(s.caller.Load(), s.conn.Done(), part)
+}
+
+func refresh(ctx context.Context, s *session, request wire.RefreshRequest) (wire.Refreshed, error) {
+	return s.Catalog.Refresh(ctx, s.caller.Load(), request)
+}
+
 func deregistrationName(d wire.Deregistration) string {
 	return strings.Join(strings.Fields(d.Service+" "+d.Version+" "+d.Instance), " ")
 }
 
-func define(ctx context.Context, s *session, definition wire.Definition) (wire.Registration, error) {
-	return s.Catalog.Register(ctx, s.caller.Load(), &definition, false)
+func define(ctx context.Context, s *session, d wire.Definition) (wire.Registration, error) {
+	return s.Catalog.Register(ctx, s.caller.Load(), &d, false)
 }
 
-func register(ctx context.Context, s *session, definition wire.Definition) (wire.Registration, error) {
-	if definition.Transport != nil || s.conn == nil && s.hasRole(registry.RoleAdmin) {
-		return define(ctx, s, definition)
+func register(ctx context.Context, s *session, d wire.Definition) (wire.Registration, error) {
+	if d.Transport != nil || s.conn == nil && s.hasRole(registry.RoleAdmin) {
+		return define(ctx, s, d)
 	}
 	if s.conn == nil {
 		return wire.Registration{}, wire.Refuse(wire.InvalidPayload,
 			"a definition with no transport is served over the connection that registers it; register on /ws, or give a transport")
 	}
-	registration, err := s.Catalog.Register(ctx, s.caller.Load(), &definition, true)
+	registration, err := s.Catalog.Register(ctx, s.caller.Load(), &d, true)
 	// Another replica may have replaced the definition. Without quorum, an agent that comes back serves that one.
-	if errors.Is(err, wire.NoQuorum) && s.client.fence > 1 && s.View().Service(definition.Service).Version(definition.Version) != nil {
+	if errors.Is(err, wire.NoQuorum) && s.client.fence > 1 && s.View().Service(d.Service).Version(d.Version) != nil {
 		err = nil
 	}
 	if err == nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/router"
 	"github.com/agent-reach/reach/router/balance"
+	"github.com/agent-reach/reach/transport/egress"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -29,6 +30,12 @@ type Catalog struct {
 	Log       Log
 	Router    *router.Router
 	Instances *balance.Directory
+	Limits    wire.Limits
+	// Guard watches over the fetching of schema_url.
+	Guard egress.Guard
+
+	incoming budget
+	uploads  uploads
 }
 
 // Apply makes a change, and returns once every healthy hub of the region shows it.

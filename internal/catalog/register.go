@@ -2,75 +2,121 @@ package catalog
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"slices"
 
+	"github.com/agent-reach/reach/internal/definition"
 	"github.com/agent-reach/reach/registry"
-	"github.com/agent-reach/reach/router/policy"
 	"github.com/agent-reach/reach/transport/egress"
-	"github.com/agent-reach/reach/transport/httptool"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
 // Register stores a definition, unless the registry already holds it: an agent
 // that reconnects needs no quorum. connected says that the caller's own
 // connection will serve it, which makes even an admin a mere agent.
-func (c *Catalog) Register(ctx context.Context, caller *wire.Caller, definition *wire.Definition, connected bool) (wire.Registration, error) {
-	if err := Check(definition); err != nil {
-		return wire.Registration{}, err
-	}
-	command := &registry.Register{Definition: definition}
+func (c *Catalog) Register(ctx context.Context, caller *wire.Caller, d *wire.Definition, connected bool) (wire.Registration, error) {
+	command := &registry.Register{Definition: d}
 	if connected || !c.isAdmin(caller) {
 		command.Agent = caller.NameIn(c.Region)
-		if err := c.checkGrants(caller, definition); err != nil {
-			return wire.Registration{}, err
-		}
 	}
-	registration := wire.Registration{Service: definition.Service, Version: definition.Version, Instance: command.EndpointID()}
-	if !command.Changes(c.View()) {
-		return registration, nil
+	if err := c.admit(ctx, caller, command); err != nil {
+		return wire.Registration{}, err
 	}
-	return registration, c.Apply(ctx, registry.Command{Register: command})
+	registration := wire.Registration{Service: d.Service, Version: d.Version, Instance: command.EndpointID()}
+	_, err := c.store(ctx, command)
+	return registration, err
 }
 
-// Check fills in a definition's defaults and refuses one that could not serve calls.
-func Check(definition *wire.Definition) error {
-	if err := registry.Check(definition); err != nil {
+// admit completes the command's definition, and refuses one that is bad or that caller may not register.
+func (c *Catalog) admit(ctx context.Context, caller *wire.Caller, command *registry.Register) error {
+	d := command.Definition
+	if err := CheckSize(d, c.Limits.DefinitionBytes); err != nil {
 		return err
 	}
-	for i, capability := range definition.Capabilities {
-		if err := httptool.CheckBinding(capability.HTTP); err != nil {
-			return registry.Invalid(fmt.Sprintf("/capabilities/%d/http", i), "%v", err)
+	if err := complete(d); err != nil {
+		return err
+	}
+	stored := c.View().Service(d.Service).Version(d.Version)
+	// An operator's definition stands: the agent only adds itself as an instance.
+	stands := command.Agent != "" && stored != nil && stored.Operator
+	if command.Agent != "" {
+		if err := c.checkGrants(caller, d, stands); err != nil {
+			return err
 		}
 	}
-	if fault := policy.Check(definition.Policy); fault != nil {
-		return registry.Invalid("/policy"+fault.Pointer(), "%v", fault.Err)
+	if stands {
+		command.Replaces = stored.Digest // Should it go meanwhile, this one must not take its place on lesser grants.
 	}
-	return nil
+	if stands || d.SchemaURL == "" {
+		return compileUnlessStored(d, stored)
+	}
+	err := c.fetchSchemas(ctx, caller, d, stored, c.dialer(command.Agent))
+	if errors.Is(err, unavailable) && command.Agent != "" && keepSchemas(d, stored) {
+		return c.checkGrown(d, stored)
+	}
+	return err
 }
 
-func (c *Catalog) checkGrants(caller *wire.Caller, definition *wire.Definition) error {
-	name := caller.NameIn(c.Region)
-	needed := []string{definition.Service}
-	// An operator's definition stands, so an agent's shared ids would claim nothing.
-	if stored := c.View().Service(definition.Service).Version(definition.Version); stored == nil || !stored.Operator {
-		for _, capability := range definition.Capabilities {
-			if capability.SharedID != "" {
-				needed = append(needed, capability.SharedID)
-			}
-		}
+// compileUnlessStored spares a definition that passed before.
+func compileUnlessStored(d *wire.Definition, stored *registry.Version) error {
+	if stored.Holds(d) {
+		return nil
 	}
+	return compile(d)
+}
+
+// checkGrown checks a definition that was given schemas from elsewhere.
+func (c *Catalog) checkGrown(d *wire.Definition, stored *registry.Version) error {
+	if err := CheckSize(d, c.Limits.DefinitionBytes); err != nil {
+		return err
+	}
+	return compileUnlessStored(d, stored)
+}
+
+// store writes only if that changes something.
+func (c *Catalog) store(ctx context.Context, command *registry.Register) (changed bool, err error) {
+	if !command.Changes(c.View()) {
+		return false, nil
+	}
+	return true, c.Apply(ctx, registry.Command{Register: command})
+}
+
+// checkGrants asks less of a definition that will not be stored, since the operator's stands.
+func (c *Catalog) checkGrants(caller *wire.Caller, d *wire.Definition, stands bool) error {
+	name := caller.NameIn(c.Region)
+	needed := (&registry.Version{Definition: d, Operator: stands}).Claims()
 	if i := slices.IndexFunc(needed, func(n string) bool { return !c.provides(caller, n) }); i >= 0 {
 		return wire.Refuse(wire.PermissionDenied, "%s may not provide %s in region %s; an admin grants it with --provide %[2]s", name, needed[i], c.Region)
 	}
-	if t := definition.Transport; t != nil {
-		host, port := t.HostPort()
-		if identity := c.identity(caller); identity == nil || !egress.Granted(identity.Endpoints, host, port) {
-			return wire.Refuse(wire.PermissionDenied,
-				"hubs may not dial %s for %s; an admin grants it with --endpoint %[1]s, or leave transport out to serve over this connection", host, name)
+	if t := d.Transport; t != nil {
+		if host, port := t.HostPort(); !c.dialer(name).Allow(host, port) {
+			return denied("/transport/base_url",
+				"hubs may not dial %s for %s; an admin grants it with --endpoint %[1]s, or leave the address out to serve over this connection", host, name)
+		}
+	}
+	for at, transform := range definition.Transforms(d) {
+		if transform.JQ != "" && !stands && !c.identity(caller).MayUseJQ() {
+			return denied(at+"/jq", "%s may not register jq, whose memory cannot be capped; use fields, or ask an admin for `reach auth grant %[1]s --jq`", name)
 		}
 	}
 	return nil
+}
+
+func denied(pointer, format string, args ...any) error {
+	refusal := wire.Refuse(wire.PermissionDenied, format, args...)
+	refusal.Pointer = pointer
+	return refusal
+}
+
+// dialer reaches the hosts that an agent is granted, or for an operator all that the guard admits.
+func (c *Catalog) dialer(agent string) egress.Dialer {
+	dialer := egress.Dialer{Guard: c.Guard}
+	if agent != "" {
+		dialer.Allow = func(host string, port int) bool {
+			return egress.Granted(c.View().IdentityOrBlank(agent).Endpoints, host, port)
+		}
+	}
+	return dialer
 }
 
 // Deregister removes an endpoint, a version or a service.

@@ -58,6 +58,7 @@ func addGrantFlags(cmd *cobra.Command, grants *wire.Grants) {
 	flags.StringSliceVar(&grants.Provide, "provide", nil, "`pattern` of service names and shared ids it may provide, besides its own name at home; repeatable")
 	flags.StringSliceVar(&grants.Roles, "role", nil, "`role`: agent, approver, auditor or admin; repeatable")
 	flags.StringSliceVar(&grants.Endpoints, "endpoint", nil, "`pattern` of hosts that hubs may dial for it; repeatable")
+	flags.BoolVar(&grants.JQ, "jq", false, "let it register jq adapters, whose memory a hub cannot cap")
 }
 
 func showEnrolled(cmd *cobra.Command, identity enroll.Identity) error {
@@ -88,5 +89,8 @@ func grantsInWords(grants wire.Grants) string {
 	add("--role", grants.Roles)
 	add("--provide", grants.Provide)
 	add("--endpoint", grants.Endpoints)
+	if grants.JQ {
+		words = append(words, "--jq")
+	}
 	return strings.Join(words, " ")
 }

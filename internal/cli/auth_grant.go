@@ -26,7 +26,7 @@ region. This needs the admin role, and takes effect on open connections too.`,
 	addGrantFlags(cmd, &request.Grants)
 	cmd.Flags().BoolVar(&request.Remove, "remove", false, "withdraw these grants")
 	cmd.Flags().BoolVar(&request.Unban, "unban", false, "let a banned visitor in again")
-	cmd.MarkFlagsOneRequired("role", "provide", "endpoint", "unban")
+	cmd.MarkFlagsOneRequired("role", "provide", "endpoint", "jq", "unban")
 	return clientCommand(cmd, func(s *session, args []string) error {
 		request.Name = args[0]
 		status, err := ask[wire.IdentityStatus](s, wire.MethodGrant, request)
@@ -91,9 +91,13 @@ func authListCommand() *cobra.Command {
 }
 
 func printIdentities(w io.Writer, all wire.IdentityPage) {
-	table := display.NewTable("NAME", "ROLES", "PROVIDE", "ENDPOINTS", "STATE")
+	table := display.NewTable("NAME", "ROLES", "PROVIDE", "ENDPOINTS", "JQ", "STATE")
 	add := func(name string, g wire.Grants, state string) {
-		table.Add(name, strings.Join(g.Roles, ","), strings.Join(g.Provide, ","), strings.Join(g.Endpoints, ","), state)
+		jq := ""
+		if g.JQ {
+			jq = "yes"
+		}
+		table.Add(name, strings.Join(g.Roles, ","), strings.Join(g.Provide, ","), strings.Join(g.Endpoints, ","), jq, state)
 	}
 	for _, identity := range all.Identities {
 		add(identity.Name, identity.Grants, identity.State)

@@ -109,6 +109,9 @@ func (r *credentialsReport) describe(w io.Writer) {
 	line("Roles", cmp.Or(strings.Join(r.Hub.Roles, ", "), "none in this region"))
 	line("Provides", strings.Join(r.Hub.Provide, ", "))
 	line("Endpoints", strings.Join(r.Hub.Endpoints, ", "))
+	if r.Hub.JQ {
+		line("Adapters", "may use jq")
+	}
 	if r.Hub.Retiring && (r.Bearer || r.ReadOnly) {
 		line("Note", "the CA is being rotated: these files stop working at its finish, so have them issued anew")
 	}

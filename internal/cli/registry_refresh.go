@@ -1,7 +1,39 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/agent-reach/reach/transport/wire"
+)
 
 func registryRefreshCommand() *cobra.Command {
-	return group("refresh", "")
+	var request wire.RefreshRequest
+	cmd := &cobra.Command{
+		Use:   "refresh --service NAME",
+		Short: "Fetch a service's schemas again",
+		Long: `Have the hub fetch a service's schema_url again. New schemas apply at once. If they
+cannot be fetched or are invalid, the stored ones keep serving.`,
+		Example: `  reach registry refresh --service inventory`,
+		Args:    arguments(0, 0),
+	}
+	cmd.Flags().StringVar(&request.Service, "service", "", "the service's `name`")
+	cmd.Flags().StringVar(&request.Version, "version", "", "only this `version` (default: all)")
+	require(cmd, "service")
+	return clientCommand(cmd, func(s *session, _ []string) error {
+		refreshed, err := ask[wire.Refreshed](s, wire.MethodRefresh, request)
+		if err != nil {
+			return err
+		}
+		return show(cmd, refreshed, func(w io.Writer) {
+			for _, v := range refreshed.Versions {
+				if v.Changed {
+					say(w, "Refreshed %s %s.", refreshed.Service, v.Version)
+				} else {
+					say(w, "%s %s is unchanged.", refreshed.Service, v.Version)
+				}
+			}
+		})
+	})
 }

@@ -1,27 +1,21 @@
 package cli
 
 import (
-	"fmt"
 	"io"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
-	"github.com/agent-reach/reach/internal/strictfile"
+	"github.com/agent-reach/reach/internal/definition"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-// definitionInFile keeps a definition's document, so that a refusal can name the line.
-type definitionInFile struct {
-	wire.Definition
-	document *strictfile.Document
-}
-
 func registryRegisterCommand() *cobra.Command {
-	var paths []string
 	cmd := &cobra.Command{
 		Use:   "register -f FILE",
 		Short: "Register services from YAML or JSON files",
-		Long: `Register the service definitions in files, each of which may hold several.
+		Long: `Register the service definitions in files, each of which may hold several, in
+the full form or the agent form. If one has a fault, none is registered.
 A definition without a transport stays in the catalog with no instance, until
 an agent connects and provides it.`,
 		Example: `  reach registry register -f shipping.yaml
@@ -29,17 +23,14 @@ an agent connects and provides it.`,
   {service: shipping, transport: {type: http, base_url: "http://127.0.0.1:9000"},
    capabilities: [{name: quote}], acl: [checkout]}
 END`,
-		Args: arguments(0, 0),
+		Args: cobra.ArbitraryArgs,
 	}
-	cmd.Flags().StringArrayVarP(&paths, "file", "f", nil, "definition `file`, or - for standard input; repeatable")
-	require(cmd, "file")
-	return clientCommand(cmd, func(s *session, _ []string) error {
-		definitions, err := readDefinitions(cmd, paths)
+	paths := addDefinitionFlag(cmd)
+	return clientCommand(cmd, func(s *session, more []string) error {
+		// Every file is checked before any is sent, so that a typing error registers nothing.
+		definitions, err := readCheckedDefinitions(cmd, append(*paths, more...))
 		if err != nil {
 			return err
-		}
-		if _, err := s.connect(); err != nil {
-			return err // not the fault of any line
 		}
 		done, err := register(s, definitions)
 		if err != nil {
@@ -50,39 +41,28 @@ END`,
 	})
 }
 
-// readDefinitions reads every file before any is sent, so that a typing error registers nothing.
-func readDefinitions(cmd *cobra.Command, paths []string) ([]definitionInFile, error) {
-	var definitions []definitionInFile
-	for _, path := range paths {
-		name, data, err := readInput(cmd, path)
-		if err != nil {
-			return nil, err
-		}
-		documents, err := strictfile.Documents(name, data)
-		if err != nil {
-			return nil, err
-		}
-		if len(documents) == 0 {
-			return nil, fmt.Errorf("%s holds no definition; `reach registry register --help` shows one", name)
-		}
-		for _, document := range documents {
-			d := definitionInFile{document: document}
-			if err := document.Decode(&d.Definition); err != nil {
-				return nil, err
-			}
-			definitions = append(definitions, d)
-		}
+func addDefinitionFlag(cmd *cobra.Command) *[]string {
+	paths := cmd.Flags().StringArrayP("file", "f", nil, "definition `file`, or - for standard input; repeatable")
+	require(cmd, "file")
+	return paths
+}
+
+// readDefinitionFile is [definition.ReadFile] that also reads standard input.
+func readDefinitionFile(cmd *cobra.Command, path string) ([]*definition.Entry, error) {
+	name, data, err := readInput(cmd, path)
+	if err != nil {
+		return nil, err
 	}
-	return definitions, nil
+	return definition.Read(name, data, filepath.Dir(path))
 }
 
 // register stops at the first refusal, and returns what it had done by then.
-func register(s *session, definitions []definitionInFile) ([]wire.Registration, error) {
+func register(s *session, entries []*definition.Entry) ([]wire.Registration, error) {
 	var done []wire.Registration
-	for _, d := range definitions {
-		registration, err := ask[wire.Registration](s, wire.MethodDefine, d.Definition)
+	for _, entry := range entries {
+		registration, err := entry.Define(s.Context(), s)
 		if err != nil {
-			return done, d.document.Errorf(wire.Classify(err).Pointer, "%w", err)
+			return done, err
 		}
 		done = append(done, registration)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agent-reach/reach/registry"
+	"github.com/agent-reach/reach/registry/schema"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -21,17 +22,17 @@ func (w *Written) spellOut() *wire.Error {
 	case form.CAID != "" && form.Endpoint == "":
 		return registry.Invalid("/ca_id", "only an https endpoint has a CA; give endpoint, or leave ca_id out")
 	}
-	form.InputSchema, form.OutputSchema = normalize(form.InputSchema), normalize(form.OutputSchema)
+	form.InputSchema, form.OutputSchema = Schema(form.InputSchema), Schema(form.OutputSchema)
 	w.Definition = form.Definition()
 	return nil
 }
 
-// normalize turns a bare map of properties into a schema. A key without a value gives none.
-func normalize(written jsontext.Value) jsontext.Value {
+// Schema turns a bare map of properties into a JSON Schema, and passes one that is. A key without a value gives none.
+func Schema(written jsontext.Value) jsontext.Value {
 	if len(written) == 0 || written.Kind() == 'n' {
 		return nil
 	}
-	return written
+	return schema.Normalize(written)
 }
 
 // agentPointer turns a path in the full form into a pointer into the agent form.
@@ -58,9 +59,9 @@ func (w *Written) agentPointer(path []string) string {
 	return "/" + strings.Join(path, "/")
 }
 
-// schemaPath leaves out the level that normalize put around a bare map of properties.
+// schemaPath leaves out the level that [Schema] put around a bare map of properties.
 func schemaPath(key string, written jsontext.Value, within []string) []string {
-	if len(within) > 0 && within[0] == "properties" && !slices.Equal(written, normalize(written)) {
+	if len(within) > 0 && within[0] == "properties" && !slices.Equal(written, Schema(written)) {
 		within = within[1:]
 	}
 	return append([]string{key}, within...)

@@ -132,13 +132,10 @@ func (p *Provision) register(s *session) {
 }
 
 func (p *Provision) registerOn(s *session) error {
-	if refusal := s.checkSize(len(wire.MethodRegister) + len(p.definition)); refusal != nil {
-		return refusal
-	}
 	ctx, cancel := context.WithTimeout(p.link.ctx, registerTimeout)
 	defer cancel()
-	var registration wire.Registration
-	if err := s.conn.Request(ctx, wire.MethodRegister, p.definition, &registration); err != nil {
+	registration, err := wire.SendDefinition(ctx, s.conn, s.hello.Limits, wire.MethodRegister, p.definition)
+	if err != nil {
 		return err
 	}
 	if !p.noteSuccess(s, registration) {

@@ -19,10 +19,18 @@ type Grants struct {
 	Provide []string `json:"provide,omitempty"`
 	// Endpoints holds patterns of the hosts that hubs may dial for it.
 	Endpoints []string `json:"endpoints,omitempty"`
+	// JQ lets it register jq adapters, whose memory cannot be capped.
+	JQ bool `json:"jq,omitzero"`
 }
 
-// Count is the number of roles and patterns.
-func (g Grants) Count() int { return len(g.Roles) + len(g.Provide) + len(g.Endpoints) }
+// Count is the number of roles, patterns and other rights.
+func (g Grants) Count() int {
+	count := len(g.Roles) + len(g.Provide) + len(g.Endpoints)
+	if g.JQ {
+		count++
+	}
+	return count
+}
 
 // IssueRequest asks for an identity's credentials. The private key stays with the asker.
 type IssueRequest struct {
