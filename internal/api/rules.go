@@ -1,10 +1,52 @@
 package api
 
-import "github.com/agent-reach/reach/internal/rulebook"
+import (
+	"context"
 
-// RulesParts are the region's rule sets.
+	"github.com/agent-reach/reach/internal/rulebook"
+	"github.com/agent-reach/reach/registry"
+	"github.com/agent-reach/reach/transport/wire"
+)
+
+// RulesParts are the region's rule sets, and the way to change them.
 type RulesParts struct {
-	Rules *rulebook.Book
+	Rules      *rulebook.Book
+	RuleEditor *rulebook.Editor
 }
 
-func (s *Server) addRulesMethods() {}
+func (s *Server) addRulesMethods() {
+	setName := func(query wire.RuleQuery) string { return query.Name }
+	s.methods[wire.MethodPolicyApply] = action(applyRules, func(file wire.RuleFile) string { return file.Name }).needs(registry.RoleAdmin)
+	s.methods[wire.MethodPolicyDelete] = action(deleteRules, setName).needs(registry.RoleAdmin)
+	s.methods[wire.MethodPolicyRollback] = action(rollBackRules, setName).needs(registry.RoleAdmin)
+	s.methods[wire.MethodPolicyShow] = answer(showRules).needs(registry.RoleAdmin, registry.RoleAuditor)
+	s.methods[wire.MethodPolicyLint] = answer(lintRules).needs(registry.RoleAdmin, registry.RoleAuditor)
+}
+
+func applyRules(ctx context.Context, s *session, file wire.RuleFile) (wire.RuleChange, error) {
+	return s.RuleEditor.Apply(ctx, s.name(), file)
+}
+
+func deleteRules(ctx context.Context, s *session, query wire.RuleQuery) (wire.RuleChange, error) {
+	return s.RuleEditor.Delete(ctx, s.name(), query.Name)
+}
+
+func rollBackRules(ctx context.Context, s *session, query wire.RuleQuery) (wire.RuleChange, error) {
+	return s.RuleEditor.Rollback(ctx, s.name(), query)
+}
+
+func showRules(_ context.Context, s *session, query wire.RuleQuery) (wire.RuleSets, error) {
+	return s.Rules.Show(query)
+}
+
+func lintRules(_ context.Context, s *session, query wire.LintQuery) (wire.LintResult, error) {
+	var elsewhere []string
+	for _, region := range s.Federation.Names() {
+		if summary := s.Federation.Summary(region); summary != nil {
+			for _, service := range summary.Services {
+				elsewhere = append(elsewhere, service.Name)
+			}
+		}
+	}
+	return s.Rules.Lint(query.Files, s.View(), elsewhere)
+}

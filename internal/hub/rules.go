@@ -3,7 +3,7 @@ package hub
 import "github.com/agent-reach/reach/internal/rulebook"
 
 func (h *Hub) startRules() error {
-	h.parts.Rules = rulebook.New(h.config.Region)
-	h.addMachine(rulebook.Machine, h.parts.Rules)
+	book := rulebook.New(h.config.Region)
+	h.parts.Rules, h.parts.RuleEditor = book, &rulebook.Editor{Book: book, Log: h.addMachine(rulebook.Machine, book)}
 	return nil
 }

@@ -17,8 +17,7 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-// format is the first byte of commands and snapshots. Gzipped JSON follows,
-// which lets ten thousand rules fit in one log entry.
+// format is the first byte of commands and snapshots. Gzipped JSON follows.
 const format = 1
 
 // command is one change. Exactly one of Put, Delete and Rollback is set.

@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"github.com/agent-reach/reach/internal/cli/display"
+	"github.com/agent-reach/reach/router/policy"
+	"github.com/agent-reach/reach/router/policy/syntax"
+	"github.com/agent-reach/reach/transport/wire"
+)
+
+// checkReport is a check's result with the allow rules that would let the call in.
+type checkReport struct {
+	wire.CheckResult
+	Missing []string `json:"missing,omitempty"`
+}
+
+func policyCheckCommand() *cobra.Command {
+	var (
+		query   wire.CheckQuery
+		payload string
+		hints   []string
+	)
+	cmd := &cobra.Command{
+		Use:   "check (--service S --op O | --capability C)",
+		Short: "Ask how a call would be decided, without making it",
+		Long: `Ask the region that owns a service how it would decide a call. No quota is spent.
+A denial fails the command, and prints the allow rule that is missing or what stands in the way.`,
+		Example: `  reach policy check --service shipping --op quote --from checkout --payload '{"kg": 2}'
+  reach policy check --capability parcel.quote --intent pricing --json`,
+		Args: arguments(0, 0),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&query.Service, "service", "", "service to call")
+	flags.StringVar(&query.Operation, "op", "", "operation to call")
+	flags.StringVar(&query.Capability, "capability", "", "shared id or SERVICE.OPERATION, in place of --service and --op")
+	flags.StringVar(&query.From, "from", "", "caller, as NAME or NAME@REGION; needs the admin or auditor role (default: yourself)")
+	flags.StringVar(&query.Intent, "intent", "", "intent that the caller gives")
+	flags.StringVar(&payload, "payload", "{}", "payload, as JSON, @FILE or -")
+	flags.StringArrayVar(&hints, "hint", nil, "further policy_hint, as `NAME=VALUE`; repeatable")
+	flags.StringVar(&query.Version, "version", "", "only this version")
+	flags.StringVar(&query.Region, "region", "", "only this region")
+	flags.Var((*durationFlag)(&query.Timeout), "timeout", "timeout that the caller gives (default: the operation's)")
+	cmd.MarkFlagsRequiredTogether("service", "op")
+	cmd.MarkFlagsOneRequired("service", "capability")
+	cmd.MarkFlagsMutuallyExclusive("service", "capability")
+	return clientCommand(cmd, func(s *session, _ []string) (err error) {
+		if query.Payload, err = readPayload(cmd, payload); err != nil {
+			return err
+		}
+		if query.Hints, err = readHints(hints); err != nil {
+			return err
+		}
+		var report checkReport
+		if report.CheckResult, err = ask[wire.CheckResult](s, wire.MethodCheck, query); err != nil {
+			return err
+		}
+		for _, verdict := range report.Verdicts {
+			if lacksAllow(verdict) {
+				report.Missing = append(report.Missing, missingAllow(verdict))
+			}
+		}
+		err = show(cmd, report, func(w io.Writer) {
+			for _, verdict := range report.Verdicts {
+				describeVerdict(w, verdict)
+			}
+		})
+		if err == nil && report.Effect == string(policy.Deny) {
+			return failAfterShowing(cmd, "the call would be denied")
+		}
+		return err
+	})
+}
+
+// failAfterShowing fails a command whose result is already printed, which under --json stays the only value.
+func failAfterShowing(cmd *cobra.Command, cause string) error {
+	cmd.SetOut(io.Discard)
+	return errors.New(cause)
+}
+
+func readHints(pairs []string) (map[string]jsontext.Value, error) {
+	hints := map[string]jsontext.Value{}
+	for _, pair := range pairs {
+		name, value, ok := strings.Cut(pair, "=")
+		encoded, err := json.Marshal(wire.Word(value))
+		if !ok || name == "" || err != nil {
+			return nil, fmt.Errorf("--hint %q is not NAME=VALUE", pair)
+		}
+		hints[name] = encoded
+	}
+	return hints, nil
+}
+
+func lacksAllow(v wire.Verdict) bool {
+	return v.Effect == string(policy.Deny) && v.Rule == policy.DefaultRule
+}
+
+func missingAllow(v wire.Verdict) string {
+	is := func(field, value string) wire.Condition {
+		return wire.Condition{Field: field, Operator: wire.OpIs, Values: []wire.Operand{{Text: value}}}
+	}
+	return syntax.Format(wire.Rule{
+		Name:   fmt.Sprintf("%.48s", v.From+"-"+v.Service+"-"+v.Operation),
+		Match:  wire.Conditions{is("service", v.Service), is("operation", v.Operation), is("policy_hint.from", v.From)},
+		Action: wire.Action{Effect: string(policy.Allow)},
+	})
+}
+
+func describeVerdict(w io.Writer, v wire.Verdict) {
+	say(w, "%s: %s calling %s.%s, version %s in region %s", v.Effect, v.From, v.Service, v.Operation, v.Version, v.Region)
+	say(w, "  decided by: %s", strings.TrimSuffix(v.Rule+": "+v.Reason, ": "))
+	say(w, "  matched:    %s", cmp.Or(strings.Join(v.Matched, ", "), "no rule"))
+	if v.Risk > 0 {
+		say(w, "  risk:       %d", v.Risk)
+	}
+	periods := map[time.Duration]string{time.Second: "s", time.Minute: "min", time.Hour: "hour", 24 * time.Hour: "day"}
+	for _, a := range v.Left {
+		kind := "quota:"
+		if a.Exceeded == wire.RateLimited {
+			kind = "rate limit:"
+		}
+		say(w, "  %-11s %d left of %d/%s (rule %s)", kind, a.Left, a.Count, periods[time.Duration(a.Period)], a.Rule)
+	}
+	switch {
+	case v.MFA:
+		say(w, "An approver must grant each call, with a TOTP code.")
+	case v.Effect == string(policy.Approve):
+		say(w, "An approver must grant each call.")
+	case v.Effect == string(policy.Allow):
+	case lacksAllow(v):
+		say(w, "This allow is missing. Add it to a rule file, and apply that in region %s:", v.Region)
+		fmt.Fprint(w, "\n", display.EscapeLines(missingAllow(v)))
+	case v.Rule == policy.ACLRule:
+		say(w, "The acl of %s omits %s, and no allow rule overrides that. Add the caller to the acl.", v.Service, v.From)
+	default:
+		say(w, "A deny stands in the way, and no allow rule overrides that. Change or remove rule %s.", v.Rule)
+	}
+}
