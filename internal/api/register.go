@@ -15,7 +15,7 @@ import (
 )
 
 func (s *Server) addRegisterMethods() {
-	s.Catalog.Limits, s.Catalog.Guard = s.Limits, s.Endpoints.Guard
+	s.Catalog.Limits, s.Catalog.Guard, s.Catalog.Secrets = s.Limits, s.Endpoints.Guard, s.Secrets.Of
 	s.methods[wire.MethodRegister] = registering(register)
 	s.methods[wire.MethodDefine] = registering(define)
 	s.methods[wire.MethodDeregister] = action(deregister, deregistrationName)

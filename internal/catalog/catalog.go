@@ -33,6 +33,8 @@ type Catalog struct {
 	Limits    wire.Limits
 	// Guard watches over the fetching of schema_url.
 	Guard egress.Guard
+	// Secrets returns the secrets that one service may use.
+	Secrets func(service string) egress.Secrets
 
 	incoming budget
 	uploads  uploads

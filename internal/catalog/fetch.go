@@ -2,6 +2,8 @@ package catalog
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -30,7 +32,11 @@ func (c *Catalog) fetchSchemas(ctx context.Context, caller *wire.Caller, d *wire
 		return err
 	}
 	defer body.end()
-	if err := download(ctx, dialer, d.SchemaURL, body); err != nil {
+	roots, err := c.rootsFor(d, stored)
+	if err == nil {
+		err = download(ctx, dialer, roots, d.SchemaURL, body)
+	}
+	if err != nil {
 		return fetchRefusal(err)
 	}
 	fetched, err := readSchemas(body.data, d)
@@ -41,8 +47,44 @@ func (c *Catalog) fetchSchemas(ctx context.Context, caller *wire.Caller, d *wire
 	return fetched.blame(c.checkGrown(d, stored))
 }
 
+// rootsFor returns the ca_id of an endpoint at the origin of schema_url, or nil for the system's roots.
+func (c *Catalog) rootsFor(d *wire.Definition, stored *registry.Version) (*x509.CertPool, error) {
+	transports := []*wire.Transport{d.Transport}
+	if d.Transport == nil && stored != nil {
+		for _, endpoint := range stored.Endpoints {
+			transports = append(transports, endpoint.Transport)
+		}
+	}
+	address, err := url.Parse(d.SchemaURL)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range transports {
+		if t == nil || t.CAID == "" {
+			continue
+		}
+		if base, err := url.Parse(t.BaseURL); err == nil && egress.OriginOf(base) == egress.OriginOf(address) {
+			return c.rootsOf(d.Service, base, t)
+		}
+	}
+	return nil, nil
+}
+
+func (c *Catalog) rootsOf(service string, base *url.URL, t *wire.Transport) (*x509.CertPool, error) {
+	credentials, err := egress.NewCredentials(base, wire.Endpoint{Transport: t}, c.Secrets(service), egress.Dialer{Guard: c.Guard})
+	if err != nil {
+		return nil, err
+	}
+	defer credentials.Close()
+	config, err := credentials.TLS()
+	if config == nil {
+		return nil, err
+	}
+	return config.RootCAs, err
+}
+
 // download sends no credentials, so a redirect may lead wherever dialer does.
-func download(ctx context.Context, dialer egress.Dialer, address string, into io.Writer) error {
+func download(ctx context.Context, dialer egress.Dialer, roots *x509.CertPool, address string, into io.Writer) error {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
@@ -52,6 +94,7 @@ func download(ctx context.Context, dialer egress.Dialer, address string, into io
 	request.Header.Set("Accept", "application/json, application/yaml;q=0.9, */*;q=0.1")
 	client := http.Client{Transport: &http.Transport{
 		DialContext: dialer.DialContext, DisableKeepAlives: true, TLSHandshakeTimeout: fetchTimeout, MaxResponseHeaderBytes: fetchHeaderBytes,
+		TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
 	}}
 	defer client.CloseIdleConnections()
 	response, err := client.Do(request)

@@ -2,6 +2,7 @@ package catalog_test
 
 import (
 	"context"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"github.com/agent-reach/reach/internal/catalog"
 	"github.com/agent-reach/reach/internal/definition"
 	"github.com/agent-reach/reach/registry"
+	"github.com/agent-reach/reach/transport/egress"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -177,6 +179,22 @@ func TestSchemaURLIsHeldToTheAgentsGrants(t *testing.T) {
 	if strayed.Load() != 0 {
 		t.Error("a host that is not granted was asked")
 	}
+}
+
+func TestSchemaURLTrustsTheEndpointsCA(t *testing.T) {
+	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"type":"object"}`) }))
+	defer server.Close()
+	r := newRig(t)
+	r.Secrets = func(string) egress.Secrets {
+		return func(string, egress.Use) (string, error) {
+			return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})), nil
+		}
+	}
+	form := fmt.Sprintf("agent_id: a\ncapabilities: [b]\nendpoint: %s/run\nschema_url: %[1]s/schema\n", server.URL)
+	r.refused(r.register("admin", form), wire.NoAvailableAgent, "/schema_url")
+	r.must(r.register("admin", form+"ca_id: roots"))
+	_, err := r.Refresh(t.Context(), as("admin"), wire.RefreshRequest{Service: "a"})
+	r.must(err)
 }
 
 func TestAgentKeepsItsSchemasWhileTheirServerIsDown(t *testing.T) {

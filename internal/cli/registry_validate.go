@@ -33,14 +33,15 @@ with its file and line. Grants, secrets and schema_url are left to the hub.`,
 	paths := addDefinitionFlag(cmd)
 	addJSONFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, more []string) error {
-		entries, err := readCheckedDefinitions(cmd, append(*paths, more...))
-		var valid []validDefinition
-		for _, e := range entries {
-			err = errors.Join(err, asFault(e.Locate(catalog.CheckSize(&e.Definition, wire.DefaultLimits().DefinitionBytes))))
-			valid = append(valid, validDefinition{e.Service, e.Version, len(e.Capabilities)})
-		}
+		entries, err := readCheckedDefinitions(cmd, append(*paths, more...), func(d *wire.Definition) error {
+			return catalog.CheckSize(d, wire.DefaultLimits().DefinitionBytes)
+		})
 		if err != nil {
 			return err
+		}
+		var valid []validDefinition
+		for _, e := range entries {
+			valid = append(valid, validDefinition{e.Service, e.Version, len(e.Capabilities)})
 		}
 		return show(cmd, valid, func(w io.Writer) {
 			for _, v := range valid {
@@ -51,32 +52,37 @@ with its file and line. Grants, secrets and schema_url are left to the hub.`,
 	return cmd
 }
 
-// readCheckedDefinitions returns the sound definitions in files, and the faults of all others.
-func readCheckedDefinitions(cmd *cobra.Command, paths []string) (sound []*definition.Entry, faults error) {
-	spelling := map[string]string{}
+// readCheckedDefinitions returns the definitions in files, or the faults of all that have one.
+func readCheckedDefinitions(cmd *cobra.Command, paths []string, checks ...func(*wire.Definition) error) ([]*definition.Entry, error) {
+	var all []*definition.Entry
+	var faults error
+	checks = append([]func(*wire.Definition) error{catalog.Check, oneSpelling{}.check}, checks...)
 	for _, path := range paths {
 		entries, err := readDefinitionFile(cmd, path)
-		faults = errors.Join(faults, asFault(err))
-		for _, e := range entries {
-			err, folded := catalog.Check(&e.Definition), strings.ToLower(e.Service)
-			if earlier, seen := spelling[folded]; !seen {
-				spelling[folded] = e.Service
-			} else if err == nil && earlier != e.Service {
-				err = registry.CaseClash(e.Service, earlier)
+		all, faults = append(all, entries...), errors.Join(faults, err)
+		for _, entry := range entries {
+			for _, check := range checks {
+				if err := check(&entry.Definition); err != nil {
+					faults = errors.Join(faults, entry.Locate(err))
+					break
+				}
 			}
-			if err == nil {
-				sound = append(sound, e)
-			}
-			faults = errors.Join(faults, asFault(e.Locate(err)))
 		}
 	}
-	return sound, faults
+	if faults != nil && strings.Contains(faults.Error(), "\n") {
+		return nil, errors.New(faults.Error()) // As one refusal, they would be printed on one line.
+	}
+	return all, faults
 }
 
-// asFault keeps only the text of err, since no hub refused anything and the facts of a call do not apply.
-func asFault(err error) error {
-	if err == nil {
-		return nil
+// oneSpelling holds the services seen so far, by their names in lower case.
+type oneSpelling map[string]string
+
+func (seen oneSpelling) check(d *wire.Definition) error {
+	folded := strings.ToLower(d.Service)
+	if earlier, taken := seen[folded]; taken && earlier != d.Service {
+		return registry.CaseClash(d.Service, earlier)
 	}
-	return errors.New(err.Error())
+	seen[folded] = d.Service
+	return nil
 }
