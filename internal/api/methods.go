@@ -29,6 +29,7 @@ func (s *Server) addMethods() {
 	s.addHealthMethods()
 	s.addSearchMethods()
 	s.addOperatorMethods()
+	s.addApplyMethods()
 	s.addWatchMethods()
 	s.addStatusMethods()
 	s.addRoutingMethods()
