@@ -1,6 +1,64 @@
 package api
 
-// SearchParts are moved into Parts once they are known.
-type SearchParts struct{}
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
 
-func (s *Server) addSearchMethods() {}
+	"github.com/agent-reach/reach/internal/catalog"
+	"github.com/agent-reach/reach/transport/wire"
+)
+
+const peerSearch = "reach.peer.search"
+
+// SearchParts are the parts that search uses.
+type SearchParts struct {
+	Finder catalog.Finder
+}
+
+func (s *Server) addSearchMethods() {
+	s.methods[wire.MethodSearch], s.peerMethods[peerSearch] = answer(searchRegions), answerRegion(searchHere)
+}
+
+func searchHere(s *Server, v catalog.Viewer, query wire.SearchQuery) ([]wire.SearchHit, error) {
+	if err := query.Check(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
+	defer cancel()
+	return s.Catalog.Search(ctx, s.Finder, v, query)
+}
+
+// searchRegions asks every region at once. This one's hits come first among equals.
+func searchRegions(ctx context.Context, s *session, query wire.SearchQuery) (result wire.SearchResult, err error) {
+	if err := query.Check(); err != nil {
+		return result, err
+	}
+	regions := append([]string{s.Region}, s.Federation.Names()...)
+	if query.Region != "" {
+		if !slices.Contains(regions, query.Region) {
+			return result, wire.Refuse(wire.ServiceNotFound, "there is no region %q; the regions are %s", query.Region, strings.Join(regions, ", "))
+		}
+		regions = []string{query.Region}
+	}
+	hits, failures := make([][]wire.SearchHit, len(regions)), make([]error, len(regions))
+	var asking sync.WaitGroup
+	for i, region := range regions {
+		asking.Go(func() {
+			if region == s.Region {
+				hits[i], failures[i] = s.Catalog.Search(ctx, s.Finder, s.viewer(), query)
+			} else {
+				hits[i], failures[i] = askRegion[[]wire.SearchHit](ctx, s, region, peerSearch, query)
+			}
+		})
+	}
+	asking.Wait()
+	for i, failure := range failures {
+		if failure != nil {
+			result.Unreachable = append(result.Unreachable, regions[i])
+		}
+	}
+	result.Hits = catalog.BestHits(slices.Concat(hits...), query.Limit)
+	return result, ctx.Err()
+}

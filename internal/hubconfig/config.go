@@ -60,6 +60,7 @@ type Config struct {
 
 	Limits wire.Limits `json:"limits"`
 	Audit  Audit       `json:"audit"`
+	Search Search      `json:"search"`
 }
 
 // Port is where a hub listens, and the address it gives others to reach it there.
