@@ -110,8 +110,7 @@ func (made nodes) of(s *jsonschema.Schema) *node {
 		n.anyOf = append(n.anyOf, made.of(part))
 	}
 	made.setProperties(n, s)
-	olderItems, _ := s.Items.(*jsonschema.Schema)
-	n.items = made.of(cmp.Or(s.Items2020, olderItems))
+	n.items = made.of(itemsOf(s))
 	n.pattern, _ = s.Pattern.(*regexp.Regexp)
 	n.addBound(s.Minimum, 1, true)
 	n.addBound(s.ExclusiveMinimum, 1, false)

@@ -131,6 +131,13 @@ func TestCostlyValuesAreGivenUp(t *testing.T) {
 	}
 }
 
+func TestOnlyTheFirstBadItemIsKept(t *testing.T) {
+	s, value := mustCompile(t, `{"items":{"type":"string"}}`), jsontext.Value("["+strings.Repeat("null,", 10_000)+"0]")
+	if n := testing.AllocsPerRun(1, func() { s.Validate(value) }); n > 30_000 {
+		t.Errorf("10,000 bad items took %v allocations", n)
+	}
+}
+
 // The library hashes all of these items alike, and would compare each with each.
 func TestUniqueItemsOnALargeArray(t *testing.T) {
 	items := make([]string, 1<<13)

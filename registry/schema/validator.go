@@ -42,6 +42,7 @@ func newValidator(g *graph) *validator {
 		if part.Bool != nil && *part.Bool {
 			continue
 		}
+		stopAtFirstFailure(part)
 		check := takeChecks(part)
 		part.Format = &jsonschema.Format{Validate: func(value any) error {
 			if v.steps--; v.steps < 0 || time.Until(v.deadline) < 0 {
