@@ -15,11 +15,20 @@ import (
 
 // Build compiles the reach program into dir and returns its path. It must run inside the module.
 func Build(ctx context.Context, dir string) (binary string, err error) {
-	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", dir+string(filepath.Separator), "github.com/agent-reach/reach/cmd/reach")
+	return build(ctx, dir, "reach")
+}
+
+// BuildReachlet is [Build] for the reachlet program.
+func BuildReachlet(ctx context.Context, dir string) (binary string, err error) {
+	return build(ctx, dir, "reachlet")
+}
+
+func build(ctx context.Context, dir, program string) (binary string, err error) {
+	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", dir+string(filepath.Separator), "github.com/agent-reach/reach/cmd/"+program)
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("go build: %w\n%s", err, output)
 	}
-	return exec.LookPath(filepath.Join(dir, "reach"))
+	return exec.LookPath(filepath.Join(dir, program))
 }
 
 // Command is [exec.Command] without the REACH_ variables of whoever runs the tests.
@@ -71,9 +80,12 @@ func (p *Process) Wait(ctx context.Context) error {
 	}
 }
 
+// Signal sends the process a signal.
+func (p *Process) Signal(signal os.Signal) error { return p.cmd.Process.Signal(signal) }
+
 // Stop sends SIGTERM and waits.
 func (p *Process) Stop(ctx context.Context) error {
-	return errors.Join(p.cmd.Process.Signal(syscall.SIGTERM), p.Wait(ctx))
+	return errors.Join(p.Signal(syscall.SIGTERM), p.Wait(ctx))
 }
 
 // Kill sends SIGKILL and waits. It fails if the process had already failed by itself.

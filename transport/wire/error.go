@@ -90,6 +90,9 @@ const (
 	// CodeDeclined is how a provider says that it is leaving or full, and did
 	// not start the call. Hubs never send it, so no provider can pass it on by mistake.
 	CodeDeclined = -32001
+	// CodeRelayed is how a provider that only passes calls on says what became
+	// of one at its own upstream. Hubs never send this either.
+	CodeRelayed = -32002
 )
 
 // Error is a classified failure. Its tagged fields are the JSON-RPC error's data.
@@ -212,9 +215,9 @@ func HubError(object jsontext.Value) *Error {
 	return e
 }
 
-// ProviderError reads the error member of a provider's response. Whatever it
-// claims, a provider's error is an agent_error: it may be passing on the
-// refusal of a nested call after it has done work of its own.
+// ProviderError reads the error member of a provider's response. Unless it has
+// one of the reserved codes it is an agent_error, whatever it claims: it may be
+// passing on the refusal of a nested call after it has done work of its own.
 func ProviderError(object jsontext.Value) *Error {
 	var sent struct {
 		Code    int    `json:"code"`
@@ -226,7 +229,34 @@ func ProviderError(object jsontext.Value) *Error {
 	if sent.Code == CodeDeclined {
 		return Decline("%s", sent.Message)
 	}
+	if sent.Code == CodeRelayed {
+		if e := HubError(object); e.relayable() {
+			return &Error{
+				Message: sent.Message, Reason: e.Reason, Executed: e.Executed,
+				Status: e.Status, RetryAfterMS: max(e.RetryAfterMS, 0), Pointer: e.Pointer, Agent: e.Agent,
+			}
+		}
+	}
 	e := Fail(AgentError, Yes, "%s", sent.Message)
 	e.Agent = object
 	return e
+}
+
+// Relay marks the failure of an upstream, so that the hub treats it as if it had dialled that itself.
+func Relay(err error) *Error {
+	e := Classify(err)
+	if !e.Declined && !e.relayable() {
+		e.Reason = AllAgentsFailed
+	}
+	return e.WithCode(CodeRelayed)
+}
+
+// relayable leaves out the reasons that only a hub decides, such as a denial or a spent quota.
+func (e *Error) relayable() bool {
+	switch e.Reason {
+	case AgentError, AllAgentsFailed, InvalidPayload, InvalidResponse, Overloaded, RateLimited, Timeout, TooLarge:
+		return e.Executed == No || e.Executed == Yes || e.Executed == Unknown
+	default:
+		return false
+	}
 }
