@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -37,10 +36,8 @@ type Identity struct {
 // Identity returns the identity of that name, or nil.
 func (v *View) Identity(name string) *Identity { return v.identities.get(name) }
 
-// Identities yields the identities in order of name, starting at from if it is given.
-func (v *View) Identities(from ...string) iter.Seq[*Identity] {
-	return v.identities.values(cmp.Or(from...))
-}
+// Identities yields the identities in order of name, starting at from.
+func (v *View) Identities(from string) iter.Seq[*Identity] { return v.identities.values(from) }
 
 // Generation is the one in force for NAME or NAME@HOME. Credentials of a lower one are revoked.
 func (v *View) Generation(name string) uint64 {

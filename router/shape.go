@@ -72,7 +72,7 @@ func (f *flight) adaptRequest(ctx context.Context, t *target) (jsontext.Value, *
 	if f.adaptedFor != t {
 		adapted, err := s.request.Apply(ctx, f.call.Payload, f.Limits)
 		if err != nil {
-			return nil, adapterFailed(err, wire.InvalidPayload, wire.No, "payload", t)
+			return nil, adapterFailed(ctx, err, wire.InvalidPayload, wire.No, "payload", t)
 		}
 		f.adaptedFor, f.adapted = t, adapted
 	}
@@ -85,7 +85,7 @@ func (f *flight) adaptResponse(ctx context.Context, t *target) *wire.Error {
 	if s.response != nil {
 		var err error
 		if f.reply.Response, err = s.response.Apply(ctx, f.reply.Response, f.Limits); err != nil {
-			return adapterFailed(err, wire.InvalidResponse, wire.Yes, "response", t)
+			return adapterFailed(ctx, err, wire.InvalidResponse, wire.Yes, "response", t)
 		}
 	}
 	return violated(s.output.Validate(f.reply.Response), wire.InvalidResponse, wire.Yes, "response", t)
@@ -94,6 +94,9 @@ func (f *flight) adaptResponse(ctx context.Context, t *target) *wire.Error {
 // adapterSays parts the router's words from an adapter's, on whichever hub the message is recorded.
 const adapterSays = "; it says: "
 
-func adapterFailed(err error, reason wire.Reason, executed wire.Executed, what string, t *target) *wire.Error {
+func adapterFailed(ctx context.Context, err error, reason wire.Reason, executed wire.Executed, what string, t *target) *wire.Error {
+	if ctx.Err() != nil {
+		return ended(ctx, executed)
+	}
 	return wire.Fail(reason, executed, "the adapter of %s.%s cannot convert the %s%s%v", t.definition.Service, t.Name, what, adapterSays, err)
 }

@@ -81,6 +81,9 @@ func describeGrant(request wire.GrantRequest) string {
 	add("role", request.Roles)
 	add("provide", request.Provide)
 	add("endpoint", request.Endpoints)
+	if request.JQ {
+		words = append(words, sign+"jq")
+	}
 	return strings.Join(words, " ")
 }
 

@@ -69,7 +69,7 @@ func (c *Catalog) refreshVersion(ctx context.Context, caller *wire.Caller, store
 }
 
 func (c *Catalog) grantedToProvider(service, host string, port int) bool {
-	for identity := range c.View().Identities() {
+	for identity := range c.View().Identities("") {
 		if identity.MayProvide(service) && egress.Granted(identity.Endpoints, host, port) {
 			return true
 		}

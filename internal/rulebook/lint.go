@@ -31,7 +31,7 @@ func (b *Book) Lint(files []wire.RuleFile, view *registry.View, elsewhere []stri
 
 func (b *Book) world(view *registry.View, elsewhere []string) *policy.World {
 	world := &policy.World{Region: b.region, Elsewhere: elsewhere}
-	for identity := range view.Identities() {
+	for identity := range view.Identities("") {
 		name, home, visitor := strings.Cut(identity.Name, "@")
 		if !visitor {
 			home = b.region

@@ -119,7 +119,7 @@ func (f *Feed) inspect() {
 	}
 	if view := f.View(); view != f.view {
 		var visitors []*registry.Identity
-		for identity := range view.Identities() {
+		for identity := range view.Identities("") {
 			if strings.Contains(identity.Name, "@") {
 				visitors = append(visitors, identity)
 			}
