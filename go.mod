@@ -39,6 +39,8 @@ require (
 
 require golang.org/x/oauth2 v0.38.0
 
+require github.com/rogpeppe/go-internal v1.16.0 // indirect
+
 require (
 	github.com/dlclark/regexp2 v1.11.5 // indirect
 	github.com/getkin/kin-openapi v0.153.0 // indirect
