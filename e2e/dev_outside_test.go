@@ -12,8 +12,8 @@ import (
 func TestOutsideDevLinesInAShell(t *testing.T) {
 	_, printed := startUntil(t, inDev(awkwardDir(t), "dev"), "Ready.")
 	lines := append(pasteLines(printed, "curl "), pasteLines(printed, binary+" call order")...)
-	if len(lines) != 3 {
-		t.Fatalf("want two curl lines and a call in:\n%s", printed)
+	if len(lines) != 4 {
+		t.Fatalf("want three curl lines and a call in:\n%s", printed)
 	}
 	for _, line := range lines {
 		wantText(t, succeed(t, testbed.Run(t.Context(), testbed.Command("sh", "-c", line))), `"city":"Dublin"`)

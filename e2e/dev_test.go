@@ -104,6 +104,10 @@ func TestDevLinesWorkAndStateIsKept(t *testing.T) {
 		return all
 	}
 	wantText(t, paste(commands...), "Dublin", "received in eu", "policy dev-calls-anything", "Demo: looks up", "leader", "eu-3", "Hello, Ada!")
+	secret, err := os.ReadFile(filepath.Join(dir, "local.secret"))
+	check(t, err)
+	sidecar := &testbed.Reachlet{URL: strings.TrimSuffix(words(t, pasteLines(printed, "curl -sS http://")[0])[2], "/route"), Secret: string(secret)}
+	wantText(t, askReachlet(t, sidecar, 200, "/route", `{"target_capability":"order.place","payload":{"user_id":1}}`, nil), "Dublin")
 	stranger, err := reach.Connect(t.Context(), reach.Options{Creds: filepath.Join(dir, "federation", "admin", "eu")})
 	check(t, err)
 	_, err = stranger.Provide(t.Context(), reach.Definition{Service: "admin"}, echo())

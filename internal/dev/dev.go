@@ -4,6 +4,7 @@
 //	federation/      what `reach init --local us,eu` writes, and the hubs' data
 //	creds/           the identity that clients use when given none
 //	agents/          the demo agents' credentials
+//	reach.yaml       the reachlet's configuration, with its local.secret
 //	first_agent.go   a program to start from
 //	hubs.log         the log of the latest run
 package dev

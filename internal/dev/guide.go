@@ -40,13 +40,17 @@ With curl, as JSON-RPC or in the flat envelope:
   curl -sS https://{hub}/rpc {auth} -d '{"jsonrpc": "2.0", "id": 1, "method": "reach.call.invoke", "params": {"service": "order", "operation": "place", "payload": {payload}}}'
   curl -sS https://{hub}/route {auth} -d '{"target_capability": "profile.get", "payload": {payload}}'
 
+Or with no certificates, through the reachlet, which also provides the services that you add to {reachletConfig}:
+
+  curl -sS http://{reachlet}/route -H "Authorization: Bearer $(cat {secret})" -d '{"target_capability": "order.place", "payload": {payload}}'
+
 Start a first agent of your own from your clone, then call it:
 
   REACH_CREDS={creds} go run {agent}
   {reach} call greeter hello '{"name": "Ada"}' --creds {creds}
 
 Commands and SDKs that are given no credentials use the dev identity too.
-The hubs log to {log}.
+The hubs and the reachlet log to {log}.
 Ready. Ctrl-C stops everything; the state is kept for the next run.
 `
 
@@ -67,6 +71,9 @@ func (s *sandbox) printGuide(out io.Writer) error {
 		"{farHub}", s.addresses(farRegion)[0],
 		"{hub}", s.addresses(homeRegion)[0],
 		"{auth}", auth,
+		"{reachlet}", s.sidecar.Addr(),
+		"{reachletConfig}", filepath.Join(s.dir, reachletFile),
+		"{secret}", shellquote.Join(filepath.Join(s.dir, secretFile)),
 		"{agent}", shellquote.Join(filepath.Join(s.dir, agentFile)),
 		"{log}", s.log.Name(),
 	).WriteString(out, guide)

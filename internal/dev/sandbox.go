@@ -19,6 +19,7 @@ import (
 	"github.com/agent-reach/reach/internal/hub"
 	"github.com/agent-reach/reach/internal/localnet"
 	"github.com/agent-reach/reach/internal/provision"
+	"github.com/agent-reach/reach/internal/reachlet"
 	"github.com/agent-reach/reach/sdk/reach"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -39,6 +40,7 @@ type sandbox struct {
 	entries []provision.Hub
 	hubs    []*hub.Hub
 	clients []*reach.Client
+	sidecar *reachlet.Reachlet
 	traceID string // of the demo call
 
 	// broken ends when a hub fails, with the cause, or at close.
@@ -50,7 +52,7 @@ type sandbox struct {
 func (s *sandbox) federationDir() string { return filepath.Join(s.dir, "federation") }
 func (s *sandbox) credsDir() string      { return filepath.Join(s.dir, "creds") }
 
-// start brings up the hubs and the demo agents in dir, and shows one call.
+// start brings up the hubs, the demo agents and a reachlet in dir, and shows one call.
 func start(ctx context.Context, dir string, out io.Writer) (*sandbox, error) {
 	log, err := os.Create(filepath.Join(dir, logFile))
 	if err != nil {
@@ -64,6 +66,9 @@ func start(ctx context.Context, dir string, out io.Writer) (*sandbox, error) {
 
 	if err = s.startHubs(ctx, out); err == nil {
 		err = s.demonstrate(ctx, out)
+	}
+	if err == nil {
+		err = s.startReachlet()
 	}
 	if err != nil {
 		err = errors.Join(context.Cause(s.broken), err)
@@ -153,6 +158,9 @@ func (s *sandbox) addresses(region string) (addresses []string) {
 func (s *sandbox) close() {
 	s.fail(nil)
 	s.watchers.Wait()
+	if s.sidecar != nil {
+		s.sidecar.Close()
+	}
 	for _, client := range s.clients {
 		client.Close()
 	}

@@ -36,10 +36,11 @@ func (b backend) send(ctx context.Context, attempt func(*generation) error) erro
 		if err == nil || !errors.Is(err, wire.Cancelled) || wire.Classify(err).Executed != wire.No || ctx.Err() != nil {
 			return err
 		}
-		if b.serving.Err() != nil && b.current.Load() == g {
+		switch {
+		case b.current.Load() != g:
+		case b.serving.Err() != nil:
 			return wire.Refuse(wire.Overloaded, "this reachlet is stopping; call again when it is back")
-		}
-		if b.current.Load() == g {
+		default:
 			return err
 		}
 	}
@@ -72,7 +73,7 @@ func (b backend) list(ctx context.Context, request *wire.Request) (any, error) {
 		return nil, err
 	}
 	page, filled := b.mirror.List(query)
-	if filled && !page.Stale && query.Capability == "" {
+	if filled && !page.Stale && query.Capability == "" && b.current.Load().connected() {
 		return page, nil
 	}
 	if filled {

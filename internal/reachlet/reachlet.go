@@ -6,6 +6,7 @@ package reachlet
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -75,7 +76,8 @@ func Start(options Options) (*Reachlet, error) {
 	r.adopt(g)
 	r.takeSettings(read)
 	r.server.Serve(read.access)
-	r.reloading.Go(func() { r.followFiles(read) })
+	stamp := read.stamp()
+	r.reloading.Go(func() { r.followFiles(read, stamp) })
 
 	localAuth := read.config.LocalSecretFile
 	if read.config.LocalAuth == config.AuthNone {
@@ -124,9 +126,16 @@ func (r *Reachlet) Shutdown(ctx context.Context) error {
 	defer context.AfterFunc(ctx, r.die)()
 	r.stopServing()
 	r.reloading.Wait()
+	g := r.current.Load()
+	for _, p := range g.providers {
+		p.Leave()
+	}
 	// The calls of earlier generations make their nested ones through the current.
 	r.retiring.Wait()
-	return cmp.Or(r.current.Load().drain(ctx), r.server.Shutdown(ctx))
+	if err := cmp.Or(g.drain(ctx), r.server.Shutdown(ctx), ctx.Err()); err != nil {
+		return fmt.Errorf("drain_timeout has passed, so the running calls were cancelled: %w", cmp.Or(ctx.Err(), err))
+	}
+	return nil
 }
 
 // Close cancels all calls and frees the port.

@@ -68,10 +68,9 @@ func (r *Reachlet) Reload() {
 }
 
 // followFiles reloads once changed files have rested, so that it reads none that is half written.
-func (r *Reachlet) followFiles(inUse reading) {
+func (r *Reachlet) followFiles(inUse reading, tried string) {
 	poll := time.NewTicker(filePoll)
 	defer poll.Stop()
-	tried := inUse.stamp()
 	for seen := tried; ; {
 		select {
 		case <-r.serving.Done():

@@ -31,6 +31,8 @@ type Hub interface {
 // Mirror is the copy. It is safe for concurrent use.
 type Mirror struct {
 	hurry chan struct{}
+	// following makes a new connection wait until its predecessor can report no more.
+	following sync.Mutex
 
 	mu sync.Mutex
 	// shown is nil until a first list is complete.
@@ -55,6 +57,8 @@ func New() *Mirror {
 
 // Follow keeps the mirror equal to the hub's catalog until ctx ends.
 func (m *Mirror) Follow(ctx context.Context, hub Hub) {
+	m.following.Lock()
+	defer m.following.Unlock()
 	for pause := firstRetry; ctx.Err() == nil; pause = min(2*pause, longestRetry) {
 		if hub.Ready(ctx) == nil && m.followOnce(ctx, hub) {
 			pause = firstRetry

@@ -41,6 +41,7 @@ type Provider struct {
 	client     upstream.Client
 	monitor    *upstream.Monitor
 	log        *slog.Logger
+	leaving    atomic.Bool
 
 	healthChanged chan struct{}
 	// tried is closed once the first registration has an outcome.
@@ -85,6 +86,9 @@ func (p *Provider) Refresh(service *config.Service) { p.service.Store(service) }
 
 // Handle makes one attempt. Repeating it is the hub's decision.
 func (p *Provider) Handle(ctx context.Context, call *wire.Call) (wire.Reply, error) {
+	if p.leaving.Load() {
+		return wire.Reply{}, wire.Decline("this instance of %s is stopping", call.Service)
+	}
 	if p.operation(call.Operation) == nil {
 		// A replica with a newer definition has it.
 		return wire.Reply{}, wire.Decline("this instance of %s has no operation %s", call.Service, call.Operation)
@@ -172,6 +176,9 @@ func (p *Provider) Accepted(ctx context.Context) error {
 	defer p.mu.Unlock()
 	return p.refusal
 }
+
+// Leave declines all later calls.
+func (p *Provider) Leave() { p.leaving.Store(true) }
 
 // Close stops the checks. Running calls finish.
 func (p *Provider) Close() {
