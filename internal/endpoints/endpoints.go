@@ -1,13 +1,13 @@
 // Package endpoints keeps an instance in the directory for each endpoint in
-// the registry, with the connections that reach it.
+// the registry, with the connections that reach it and the watch on its health.
 package endpoints
 
 import (
 	"log/slog"
 	"reflect"
 	"sync"
-	"sync/atomic"
 
+	"github.com/agent-reach/reach/internal/endpoints/beats"
 	"github.com/agent-reach/reach/internal/endpoints/upstream"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/router/balance"
@@ -19,6 +19,7 @@ import (
 type Config struct {
 	View      func() *registry.View
 	Directory *balance.Directory
+	Beats     *beats.Table
 	Guard     egress.Guard
 	// Secrets returns the secrets that one service may use.
 	Secrets func(service string) egress.Secrets
@@ -34,18 +35,6 @@ type Endpoints struct {
 	// open maps a service, then an instance id, to its endpoint.
 	open map[string]map[string]*endpoint
 }
-
-type endpoint struct {
-	upstream.Client
-	stored     *registry.Endpoint
-	instance   *balance.Instance
-	operations atomic.Pointer[operations]
-}
-
-// operations finds a version's capabilities by name.
-type operations map[string]*wire.Capability
-
-func (*endpoint) Condition() balance.Condition { return balance.Ready }
 
 // New returns an empty set of endpoints.
 func New(config Config) *Endpoints {
@@ -82,48 +71,12 @@ func (es *Endpoints) follow(name string, service *registry.Service) {
 	for id, e := range before {
 		if after[id] != e {
 			es.Directory.Swap(e.instance, nil)
-			e.Close()
+			es.close(e)
 		}
 	}
 	if es.open[name] = after; len(after) == 0 {
 		delete(es.open, name)
 	}
-}
-
-func (e *endpoint) listing() *balance.Instance {
-	if e == nil {
-		return nil
-	}
-	return e.instance
-}
-
-func indexOperations(definition *wire.Definition) *operations {
-	index := make(operations, len(definition.Capabilities))
-	for i := range definition.Capabilities {
-		index[definition.Capabilities[i].Name] = &definition.Capabilities[i]
-	}
-	return &index
-}
-
-func (es *Endpoints) openEndpoint(definition *wire.Definition, stored *registry.Endpoint, index *operations) *endpoint {
-	e := &endpoint{stored: stored}
-	e.operations.Store(index)
-	tool, err := es.opener.Open(upstream.Target{
-		Endpoint:     stored.Endpoint,
-		Capabilities: func(operation string) *wire.Capability { return (*e.operations.Load())[operation] },
-		Dialer:       es.dialer(stored.Owner),
-		Secrets:      es.Secrets(definition.Service),
-		Limits:       es.Limits,
-	})
-	if err != nil {
-		es.Logger.Error("an endpoint cannot be used", "service", definition.Service, "instance", stored.ID, "error", err)
-		return nil
-	}
-	e.Client = tool
-	e.instance = &balance.Instance{
-		ID: stored.ID, Service: definition.Service, Version: definition.Version, Address: stored.Transport.BaseURL, Provider: e,
-	}
-	return e
 }
 
 // dialer holds an agent's endpoint to the hosts that are granted at the time of each dial.

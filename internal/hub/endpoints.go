@@ -2,17 +2,33 @@ package hub
 
 import (
 	"github.com/agent-reach/reach/internal/endpoints"
+	"github.com/agent-reach/reach/internal/endpoints/beats"
+	"github.com/agent-reach/reach/internal/endpoints/ping"
+	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/transport/egress"
+	"github.com/agent-reach/reach/transport/peer"
 )
 
+// startEndpoints comes after startRouting, whose observer makes the links to siblings.
 func (h *Hub) startEndpoints() error {
-	p := &h.parts
-	dialled := endpoints.New(endpoints.Config{
-		View: p.View, Directory: &h.instances, Guard: egress.Guard{OwnPorts: h.hubPorts},
+	p, heartbeats := &h.parts, beats.New()
+	p.Endpoints = endpoints.New(endpoints.Config{
+		View: p.View, Directory: &h.instances, Beats: heartbeats, Guard: egress.Guard{OwnPorts: h.hubPorts},
 		Secrets: p.Secrets.Of, Limits: p.Limits, Logger: p.Logger,
 	})
-	h.onStop(dialled.Close)
-	h.store.Observe(dialled.Follow)
+	h.onStop(p.Endpoints.Close)
+	p.Pinger = ping.New(peer.Hub{Region: p.Region, Node: p.Node}, p.Mesh, p.Presence, &h.instances)
+	h.duties = append(h.duties, heartbeats.Run)
+	h.store.Observe(func(change registry.Change) {
+		p.Endpoints.Follow(change)
+		if change.HubsChanged() {
+			siblings := map[string]beats.Link{}
+			for _, link := range p.Mesh.Links(p.Region) {
+				siblings[link.Hub().Node] = link
+			}
+			heartbeats.SetSiblings(siblings)
+		}
+	})
 	return nil
 }
 
