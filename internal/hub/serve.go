@@ -39,9 +39,13 @@ func (h *Hub) startAPI() error {
 	}
 	p.Catalog = &catalog.Catalog{Region: p.Region, View: p.View, Log: p.Cluster, Router: p.Router, Instances: &h.instances}
 	h.api = api.New(*p)
-	ways := front.New(front.Config{Gate: h.api, Limits: p.Limits, Logger: p.Logger})
+	ways := front.New(front.Config{Gate: h.api, Limits: p.Limits, Logger: p.Logger, Polling: h.api.OfferPolling()})
 	h.onStop(ways.Close)
-	h.clients = h.serve(tls.NewListener(listener, p.Keys.APIServerTLS()), ways)
+	mux := http.NewServeMux()
+	mux.Handle("/", ways)
+	h.mountMCP(mux)
+	h.mountA2A(mux)
+	h.clients = h.serve(tls.NewListener(listener, p.Keys.APIServerTLS()), mux)
 	return nil
 }
 

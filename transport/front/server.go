@@ -1,4 +1,4 @@
-// Package front serves the HTTP ways in: JSON-RPC on /ws, /rpc and /auth, and
+// Package front serves the HTTP ways in: JSON-RPC on /ws, /poll, /rpc and /auth, and
 // the flat envelope on /route. A [Gate] decides who is let in and answers them.
 package front
 
@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
+	"github.com/agent-reach/reach/transport/poll"
 	"github.com/agent-reach/reach/transport/rpc"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -17,6 +19,7 @@ import (
 // The values of [wire.Call.Via].
 const (
 	ViaWebSocket = "ws"
+	ViaPoll      = "poll"
 	ViaRPC       = "rpc"
 	ViaRoute     = "route"
 )
@@ -30,12 +33,12 @@ type Gate interface {
 	Admit(r *http.Request) (Session, error)
 }
 
-// Session answers one WebSocket or one HTTP request. Handle also gets the
+// Session answers one connection or one HTTP request. Handle also gets the
 // calls that could not be read, and must answer those with their Refusal.
 type Session interface {
 	wire.Handler
 	wire.Methods
-	// Attach hands over a WebSocket before it runs. disconnect ends it and tells the client why.
+	// Attach hands over a WebSocket or polled connection before it runs. disconnect ends it and tells the client why.
 	Attach(conn *rpc.Conn, disconnect func(reason string))
 	// Close follows the end of the connection or request, and of all its calls.
 	Close()
@@ -46,6 +49,8 @@ type Config struct {
 	Gate   Gate
 	Limits wire.Limits
 	Logger *slog.Logger
+	// Polling, if set, offers long polling to clients that cannot use a WebSocket.
+	Polling *Polling
 	// TransferTimeout is how long a client may take to send a body, or to read
 	// an answer or event. The default is 30 s.
 	TransferTimeout time.Duration
@@ -90,6 +95,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			s.serveWebSocket(x)
 		}
 	default:
+		if id, ok := strings.CutPrefix(r.URL.Path+"/", poll.Path+"/"); ok && s.config.Polling != nil {
+			s.servePoll(x, strings.TrimSuffix(id, "/"))
+			break
+		}
 		x.hint(http.StatusNotFound, "not_found",
 			fmt.Sprintf("there is nothing at %.64q; use POST /rpc, POST /route or a WebSocket on /ws", r.URL.Path))
 	}
@@ -97,7 +106,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.exchanges.Put(x)
 }
 
-// Close ends the WebSockets, refuses new ones, and waits until their sessions
+// Close ends the connections, refuses new ones, and waits until their sessions
 // are closed. Plain requests belong to the [http.Server].
 func (s *Server) Close() {
 	s.mu.Lock()

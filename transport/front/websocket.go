@@ -1,12 +1,10 @@
 package front
 
 import (
-	"context"
 	"net/http"
 	"strings"
 	"time"
 
-	"github.com/agent-reach/reach/transport/rpc"
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/agent-reach/reach/transport/ws"
 )
@@ -14,7 +12,6 @@ import (
 const (
 	pingInterval   = 10 * time.Second
 	silenceTimeout = 30 * time.Second
-	backlogBytes   = 64 << 20
 	// reasonBytes is what a close frame holds.
 	reasonBytes = 120
 )
@@ -23,7 +20,7 @@ const (
 // and the goroutine of the HTTP server.
 func (s *Server) serveWebSocket(x *exchange) {
 	if !s.beginSocket() {
-		x.refuseRPC(nullID, wire.Decline("this server is shutting down; connect to another"))
+		x.refuseRPC(nullID, errShuttingDown())
 		return
 	}
 	defer s.running.Done()
@@ -37,25 +34,8 @@ func (s *Server) serveWebSocket(x *exchange) {
 		session.Close()
 		return
 	}
-	conn := rpc.New(socket, rpc.Service{
-		Calls: map[string]wire.Handler{wire.MethodInvoke: wire.HandlerFunc(func(ctx context.Context, call *wire.Call) (wire.Reply, error) {
-			call.Via = ViaWebSocket
-			return session.Handle(ctx, call)
-		})},
-		Methods: session,
-		Limits:  s.config.Limits,
-		Backlog: backlogBytes,
-	})
-	session.Attach(conn, func(reason string) {
+	s.run(socket, session, ViaWebSocket, x.request.RemoteAddr, func(reason string) {
 		_ = socket.CloseBecause(strings.ToValidUTF8(reason[:min(len(reason), reasonBytes)], ""))
-	})
-	remote := x.request.RemoteAddr
-	s.track(conn)
-	s.running.Go(func() {
-		cause := conn.Run()
-		s.forget(conn)
-		session.Close()
-		s.config.Logger.Debug("WebSocket ended", "remote", remote, "cause", cause)
 	})
 }
 
@@ -72,29 +52,4 @@ func (s *Server) upgrade(x *exchange) *ws.Conn {
 		s.config.Logger.Debug("WebSocket handshake failed", "remote", x.request.RemoteAddr, "cause", err)
 	}
 	return socket
-}
-
-// beginSocket makes Close wait for a handshake, unless it has been called.
-func (s *Server) beginSocket() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.closed {
-		s.running.Add(1)
-	}
-	return !s.closed
-}
-
-func (s *Server) track(conn *rpc.Conn) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.sockets[conn] = struct{}{}
-	if s.closed {
-		s.running.Go(conn.Close)
-	}
-}
-
-func (s *Server) forget(conn *rpc.Conn) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.sockets, conn)
 }

@@ -1,0 +1,105 @@
+package front
+
+import (
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/agent-reach/reach/transport/poll"
+	"github.com/agent-reach/reach/transport/wire"
+	"github.com/go-json-experiment/json"
+)
+
+// Polling is what a [Server] needs to offer /poll.
+type Polling struct {
+	Host *poll.Host
+	// Identify authenticates a request and names its identity. Unlike
+	// [Gate.Admit], it goes on working while the hub drains.
+	Identify func(r *http.Request) (owner string, err error)
+}
+
+// servePoll serves /poll, or /poll/ID if id is given.
+func (s *Server) servePoll(x *exchange, id string) {
+	header := x.writer.Header()
+	header.Set("Cache-Control", "no-store")
+	header.Set("X-Accel-Buffering", "no")
+	if id == "" && !x.allows(http.MethodPost) {
+		return
+	}
+	owner, err := s.config.Polling.Identify(x.request)
+	switch {
+	case err != nil:
+	case id == "":
+		err = s.openPoll(x, owner)
+	default:
+		err = x.continuePoll(poll.Request{Session: id, Owner: owner, Method: x.request.Method})
+	}
+	if err != nil {
+		x.refuseRPC(nullID, wire.Classify(err))
+	}
+}
+
+func (s *Server) openPoll(x *exchange, owner string) error {
+	if !s.beginSocket() {
+		return errShuttingDown()
+	}
+	defer s.running.Done()
+	session, err := s.config.Gate.Admit(x.request)
+	if err != nil {
+		return err
+	}
+	conn := s.config.Polling.Host.Open(owner)
+	s.run(conn, session, ViaPoll, x.request.RemoteAddr, conn.CloseBecause)
+	x.buffer, _ = json.Marshal(map[string]string{"session": conn.ID()}) // The id is ASCII.
+	x.send(http.StatusOK)
+	return nil
+}
+
+func (x *exchange) continuePoll(request poll.Request) error {
+	if refusal := x.readPoll(&request); refusal != nil {
+		return refusal
+	}
+	answer, err := x.config.Polling.Host.Serve(x.request.Context(), request)
+	switch {
+	case err != nil:
+		return err
+	case answer.Ended != "":
+		x.hint(http.StatusGone, "connection_ended", answer.Ended)
+	case len(answer.Batch) == 0:
+		x.writer.WriteHeader(http.StatusNoContent)
+	default:
+		x.writer.Header().Set("Content-Type", poll.ContentType)
+		x.writer.Header().Set("Content-Length", strconv.Itoa(len(answer.Batch)))
+		_ = x.control.SetWriteDeadline(x.transferDeadline())
+		_, _ = x.writer.Write(answer.Batch) // A client that misses it asks again.
+	}
+	return nil
+}
+
+// readPoll completes request from the query and the body.
+func (x *exchange) readPoll(request *poll.Request) (refusal *wire.Error) {
+	query := x.request.URL.Query()
+	number := func(name string, absent uint64) uint64 {
+		if !query.Has(name) {
+			return absent
+		}
+		n, err := strconv.ParseUint(query.Get(name), 10, 64)
+		if err != nil {
+			refusal = wire.Refuse(wire.InvalidPayload, "%s must be a whole number, not %.32q", name, query.Get(name))
+		}
+		return n
+	}
+	switch request.Method {
+	case http.MethodGet:
+		request.Number, request.WaitMS = number("ack", 0), number("wait", uint64(poll.MaxWait.Milliseconds()))
+	case http.MethodPost:
+		if request.Number = number("seq", 0); refusal != nil {
+			return refusal
+		}
+		if request.Batch, refusal = poll.ReadBatch(x.request.Body, x.config.Limits.MessageBytes); refusal == nil {
+			x.bodyUnread = false
+			_ = x.control.SetReadDeadline(time.Time{})
+		}
+	}
+	return refusal
+}
