@@ -22,6 +22,10 @@ func checkEndpoint(e *wire.Endpoint) error {
 	if t == nil {
 		return checkAuth(e, false)
 	}
+	if t.URL != "" && t.BaseURL != "" {
+		return Invalid("/transport/url", "url and base_url mean the same; give one")
+	}
+	t.BaseURL, t.URL = t.BaseURL+t.URL, ""
 	base, err := url.Parse(t.BaseURL)
 	if err != nil || base.Hostname() == "" {
 		return Invalid("/transport/base_url", "give a URL with its scheme and host, such as https://tool.internal or nats://queue.internal/stock.check")
@@ -39,20 +43,20 @@ func checkEndpoint(e *wire.Endpoint) error {
 		t.Type = base.Scheme
 	}
 	switch t.Type {
-	case wire.TransportHTTP, wire.TransportHTTPS:
+	case wire.TransportHTTP, wire.TransportHTTPS, wire.TransportMCP, wire.TransportA2A:
 		return checkHTTP(e, base)
 	case wire.TransportNATS, wire.SchemeNATSOverTLS:
 		t.Type = wire.TransportNATS
 		return checkNATS(e, base)
 	default:
-		return Invalid("/transport/type", "%q is not a transport; use http, https or nats, or leave transport out to serve over this connection", t.Type)
+		return Invalid("/transport/type", "%q is not a transport; use http, https, nats, mcp or a2a, or leave transport out to serve over this connection", t.Type)
 	}
 }
 
 func checkHTTP(e *wire.Endpoint, base *url.URL) error {
 	t, secure := e.Transport, base.Scheme == wire.TransportHTTPS
 	switch {
-	case !secure && base.Scheme != t.Type:
+	case !secure && (base.Scheme != wire.TransportHTTP || t.Type == wire.TransportHTTPS):
 		return schemeDisagrees(t, base)
 	case !secure && t.CAID != "":
 		return Invalid("/transport/ca_id", "only an https endpoint has a CA; change base_url, or leave ca_id out")

@@ -17,6 +17,7 @@ func registryCommand() *cobra.Command {
 		registryAdaptCommand(),
 		registryDeregisterCommand(),
 		registryExportCommand(),
+		registryImportCommand(),
 		registryListCommand(),
 		registryRefreshCommand(),
 		registryRegisterCommand(),

@@ -62,6 +62,7 @@ func newRoot() *cobra.Command {
 		federationCommand(),
 		hubCommand(),
 		initCommand(),
+		mcpCommand(),
 		pingCommand(),
 		policyCommand(),
 		registryCommand(),

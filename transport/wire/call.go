@@ -32,6 +32,9 @@ type Call struct {
 	Version, Region string
 	// Payload is valid JSON, carried byte for byte.
 	Payload jsontext.Value
+	// Meta is what the caller's protocol sends beside the payload. Only a
+	// provider of the same protocol reads it.
+	Meta jsontext.Value
 
 	// Caller is who the way in authenticated.
 	Caller *Caller

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -25,7 +26,7 @@ func (d *Decoder) readCall(method string, call *Call) {
 		call.Payload = jsontext.Value("{}")
 	}
 	if call.Refusal == nil {
-		call.Refusal = CheckDepth(call.Payload, d.Depth)
+		call.Refusal = cmp.Or(CheckDepth(call.Payload, d.Depth), CheckDepth(call.Meta, d.Depth))
 	}
 }
 
@@ -54,6 +55,8 @@ func (d *Decoder) readSharedMember(call *Call, name []byte, value jsontext.Value
 	switch string(name) {
 	case "payload":
 		call.Payload = value
+	case "meta":
+		call.Meta = value
 	case "service":
 		call.Service = d.word(call.checkText(name, value, MaxIDBytes))
 	case "operation":

@@ -23,6 +23,8 @@ type Definition struct {
 	// checks them against each other, folds them into Capabilities and drops them.
 	OpenAPI   jsontext.Value `json:"openapi,omitzero"`
 	Functions jsontext.Value `json:"functions,omitzero"`
+	// A2ACard is the card of an A2A agent, without its addresses and security schemes.
+	A2ACard jsontext.Value `json:"a2a_card,omitzero"`
 	// ACL lists the only callers that may call. Nil leaves that to the rules.
 	ACL []string `json:"acl,omitzero"`
 	// Policy is the provider's own rules. They cover this service only, and cannot loosen an operator's.
@@ -65,21 +67,13 @@ type Capability struct {
 	HTTP         *HTTPBinding   `json:"http,omitzero"`
 	Idempotent   bool           `json:"idempotent,omitzero"`
 	// Once operations run at most once for each caller and idempotency key.
-	Once    bool     `json:"once,omitzero"`
-	Adapter *Adapter `json:"adapter,omitzero"`
+	Once    bool          `json:"once,omitzero"`
+	Adapter *Adapter      `json:"adapter,omitzero"`
+	MCP     *MCPOperation `json:"mcp,omitzero"`
 	// Sensitive calls count towards their caller's risk score, and need approval when it is high.
 	Sensitive bool     `json:"sensitive,omitzero"`
 	Intent    string   `json:"intent,omitempty"`
 	Timeout   Duration `json:"timeout,omitzero"`
-}
-
-// HTTPBinding says which request an operation becomes. In the path and in
-// query and header values, {name} stands for that member of the payload.
-type HTTPBinding struct {
-	Method  string            `json:"method,omitempty"`
-	Path    string            `json:"path,omitempty"`
-	Query   map[string]string `json:"query,omitempty"`
-	Headers map[string]string `json:"headers,omitempty"`
 }
 
 // Exported reports whether other regions may hear of the service.

@@ -21,6 +21,9 @@ func AppendCall(b []byte, id uint64, method string, call *Call) []byte {
 // AppendParams appends the params that carry call by one of the call methods.
 func AppendParams(b []byte, method string, call *Call) []byte {
 	b = appendValue(b, `{"payload":`, call.Payload, "{}")
+	if call.Meta != nil {
+		b = append(append(b, `,"meta":`...), call.Meta...)
+	}
 	b = appendText(b, `,"service":`, call.Service)
 	b = appendText(b, `,"operation":`, call.Operation)
 	b = appendText(b, `,"capability":`, call.Capability)

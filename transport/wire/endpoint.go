@@ -33,6 +33,8 @@ const (
 	TransportHTTP  = "http"
 	TransportHTTPS = "https"
 	TransportNATS  = "nats"
+	TransportMCP   = "mcp"
+	TransportA2A   = "a2a"
 )
 
 // SchemeNATSOverTLS begins the URL of a queue whose server must speak TLS.
@@ -49,8 +51,15 @@ const (
 type Transport struct {
 	Type    string `json:"type,omitempty"`
 	BaseURL string `json:"base_url,omitempty"`
+	// URL is another way to write BaseURL. Checking a definition moves it there.
+	URL string `json:"url,omitempty"`
 	// CAID names the secret that holds the roots to trust for TLS.
 	CAID string `json:"ca_id,omitempty"`
+}
+
+// DescribesItself reports whether the endpoint, which may be nil, is asked for its operations.
+func (t *Transport) DescribesItself() bool {
+	return t != nil && (t.Type == TransportMCP || t.Type == TransportA2A)
 }
 
 // HostPort is where the transport's URL points.

@@ -46,6 +46,10 @@ func (o *Opener) Open(t Target) (Client, error) {
 		return nats.New(nats.Config{
 			Endpoint: t.Endpoint, Capabilities: t.Capabilities, Dialer: t.Dialer, Secrets: t.Secrets, Limits: t.Limits, Connections: &o.queues,
 		})
+	case wire.TransportMCP:
+		return openMCP(t)
+	case wire.TransportA2A:
+		return openA2A(t)
 	default:
 		return nil, fmt.Errorf("this release does not know the transport %.32q", kind)
 	}

@@ -1,0 +1,5 @@
+package upstream
+
+import "errors"
+
+func openMCP(Target) (Client, error) { return nil, errors.ErrUnsupported }
