@@ -59,3 +59,21 @@ func TestPolicyCommandsGovernCallsAcrossRegions(t *testing.T) {
 	succeed(t, policy("eu", "", "delete", "scales"))
 	fail(t, f.CLI(t.Context(), limited, "policy", "apply", "-f", "-", "--creds", dir), "needs the role admin")
 }
+
+func TestPolicyOfAProviderIsCheckedAndHidden(t *testing.T) {
+	f := shared(t)
+	register := func(field string) testbed.Output {
+		return f.CLI(t.Context(), "service: ruled-stock\ncapabilities: [{name: check}]\npolicy:\n  rules:\n  - action: {effect: allow, quota: 60/min}\n    match: {"+
+			field+": ruled-reader}", "registry", "register", "-f", "-", "--creds", f.AdminDir("us"))
+	}
+	fail(t, register("form"), ":6:", `unknown field "form"`)
+	succeed(t, register("from"))
+	reader := issue(t, f, "us", "ruled-reader", wire.Grants{})
+	wantText(t, succeed(t, f.CLI(t.Context(), "", "policy", "check", "--service", "ruled-stock", "--op", "CHECK", "--creds", reader)),
+		"allow", "ruled-stock:#1", "60 left of 60/min")
+	var detail wire.ServiceDetail
+	check(t, connect(t, f, reader).Request(t.Context(), wire.MethodGet, wire.ServiceQuery{Service: "ruled-stock"}, &detail))
+	if detail.Policy != nil {
+		t.Fatal("a caller can read the rules of a provider")
+	}
+}

@@ -129,29 +129,26 @@ func (n *node) candidates(r *Request, room []int32) []int32 {
 	return slices.Compact(found)
 }
 
+// collect descends to the node of every prefix of the call's keys. It is one
+// function because mutual recursion would move found to the heap.
 func (n *node) collect(r *Request, found []int32) []int32 {
 	found = append(found, n.rules...)
+	var room [keyBytes + utf8.UTFMax]byte
 	for i := range n.branches {
 		b := &n.branches[i]
-		text := r.text(b.field)
+		texts, count := [2]string{r.text(b.field), r.OwnIntent}, 1
 		if b.home {
-			text = r.Caller.Region
+			texts[0] = r.Caller.Region
+		} else if b.field == fieldIntent && r.OwnIntent != "" {
+			count = 2
 		}
-		found = b.follow(r, text, found)
-		if b.field == fieldIntent && r.OwnIntent != "" {
-			found = b.follow(r, r.OwnIntent, found)
-		}
-	}
-	return found
-}
-
-// follow collects from the node of every prefix of text's key.
-func (b *branch) follow(r *Request, text string, found []int32) []int32 {
-	var room [keyBytes + utf8.UTFMax]byte
-	key := appendKey(room[:0], text, b.backwards)
-	for t := b.keys.child(key); t != nil; t = t.child(key) {
-		if key = key[len(t.label):]; t.node != nil {
-			found = t.node.collect(r, found)
+		for _, text := range texts[:count] {
+			key := appendKey(room[:0], text, b.backwards)
+			for t := b.keys.child(key); t != nil; t = t.child(key) {
+				if key = key[len(t.label):]; t.node != nil {
+					found = t.node.collect(r, found)
+				}
+			}
 		}
 	}
 	return found
