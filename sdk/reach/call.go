@@ -57,16 +57,26 @@ func (c *Client) Invoke(ctx context.Context, call Call, response any) (Result, e
 	if err != nil {
 		return Result{}, withCause(ctx, err)
 	}
+	return result, decodeResponse(result, response)
+}
+
+// Invoke is [Client.Invoke] for a caller that wants only the response, as an Out.
+func Invoke[Out any](ctx context.Context, c *Client, call Call) (response Out, err error) {
+	_, err = c.Invoke(ctx, call, &response)
+	return response, err
+}
+
+func decodeResponse(result Result, response any) error {
 	if err := decode(result.Response, response); err != nil {
 		failure := wire.Fail(InvalidResponse, ExecutedYes, "the response of %s does not fit: %v", result.Service, err)
 		failure.TraceID, failure.RequestID = result.TraceID, result.RequestID
-		return result, failure
+		return failure
 	}
-	return result, nil
+	return nil
 }
 
 // Handle makes a call that is already in its wire form, for programs that relay calls.
-func (c *Client) Handle(ctx context.Context, call *wire.Call) (Result, error) {
+func (c *Client) Handle(ctx context.Context, call *WireCall) (Result, error) {
 	sent := *call
 	if sent.Context == "" {
 		sent.Context = chainOf(ctx)

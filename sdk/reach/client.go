@@ -3,6 +3,8 @@
 // A [Client] holds one connection to a region's hubs. It moves to another hub
 // when it has to, renews its credentials and registers its services again.
 // [Client.Invoke] makes a call, and [Client.Provide] offers Go functions as a service.
+// [Client.List], [Client.Search] and [Client.Watch] read the catalog, and
+// [Client.Tools] hands it to a model.
 //
 // Payloads and responses are encoded by the rules of encoding/json/v2, in
 // which a member's name must match its field's tag exactly. [JSON] and

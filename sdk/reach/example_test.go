@@ -10,7 +10,7 @@ import (
 )
 
 type Parcel struct {
-	Kg float64 `json:"kg"`
+	Kg float64 `json:"kg" description:"Gross weight" reach:"required"`
 }
 
 type Price struct {
@@ -26,7 +26,7 @@ func ExampleClient_Provide() {
 	quote := reach.Func("quote", func(ctx context.Context, parcel Parcel) (Price, error) {
 		log.Printf("%s asks about %g kg", reach.From(ctx), parcel.Kg)
 		return Price{EUR: 5 + 2*parcel.Kg}, nil
-	})
+	}, reach.WithDescription("The price of sending a parcel"), reach.Idempotent())
 	if _, err := client.Provide(ctx, reach.Definition{Service: "shipping", ACL: []string{"checkout"}}, quote); err != nil {
 		log.Fatal(err)
 	}
@@ -53,4 +53,60 @@ func ExampleClient_Invoke() {
 	default:
 		fmt.Println(price.EUR, "EUR, from", result.Region)
 	}
+}
+
+// The examples below use these as if they were set up.
+var (
+	ctx    = context.Background()
+	client *reach.Client
+)
+
+func ExampleInvoke() {
+	price, err := reach.Invoke[Price](ctx, client, reach.Call{Service: "shipping", Operation: "quote", Payload: Parcel{Kg: 2}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(price.EUR)
+}
+
+func ExampleClient_Batch() {
+	light := reach.Call{Service: "shipping", Operation: "quote", Payload: Parcel{Kg: 1}}
+	heavy := reach.Call{Service: "shipping", Operation: "quote", Payload: Parcel{Kg: 40}}
+	for _, outcome := range client.Batch(ctx, light, heavy) {
+		var price Price
+		if err := outcome.Decode(&price); err != nil {
+			fmt.Println(err)
+			continue
+		}
+		fmt.Println(price.EUR)
+	}
+}
+
+func ExampleClient_Watch() {
+	err := client.Watch(ctx, func(event reach.CatalogEvent) {
+		for _, entry := range event.Added {
+			fmt.Println(entry.Service, "offers", entry.Operations)
+		}
+	})
+	log.Fatal(err)
+}
+
+func ExampleClient_Tools() {
+	toolbox, err := client.Tools(ctx, "shipping")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(toolbox.Anthropic()) // Send these with the request to the model.
+
+	reply := reach.JSON(`{"role":"assistant","content":[{"type":"tool_use","id":"t1","name":"shipping__quote","input":{"kg":2}}]}`)
+	results, err := toolbox.RunAnthropic(ctx, reply)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(results[0].Content)
+}
+
+func ExampleToolName() {
+	fmt.Println(reach.ToolName("shipping", "quote"))
+	// Output: shipping__quote
 }

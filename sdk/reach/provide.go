@@ -22,7 +22,7 @@ func (p *Provision) Withdraw(ctx context.Context) error { return withCause(ctx, 
 // It waits for a hub as long as ctx allows; the service then stays registered,
 // through any change of hub, until it is withdrawn or the client closes.
 //
-// The definition need list a capability only to say more than its name, such as its schema.
+// The definition need list a capability only to say what no [Option] does.
 func (c *Client) Provide(ctx context.Context, definition Definition, operations ...Operation) (*Provision, error) {
 	s := &service{client: c, operations: map[string]Operation{}}
 	if err := s.bind(&definition, operations); err != nil {
@@ -65,6 +65,9 @@ func (s *service) bind(definition *Definition, operations []Operation) error {
 		}
 		if _, taken := s.operations[capabilities[i].Name]; taken {
 			return refuse("has two operations named %q; names must differ by more than case", operation.name)
+		}
+		if err := operation.describe(definition, &capabilities[i]); err != nil {
+			return refuse("cannot describe %q: %v; give it a schema with reach.WithSchema", operation.name, err)
 		}
 		s.operations[capabilities[i].Name] = operation
 	}

@@ -94,7 +94,7 @@ func TestHandlerFailuresAreAgentErrors(t *testing.T) {
 		failing("panic", func() (reach.JSON, error) { panic("oops") }),
 		failing("declined", func() (reach.JSON, error) { return nil, wire.Decline("nested") }),
 		failing("broken", func() (reach.JSON, error) { return reach.JSON("{"), nil }),
-		reach.Func("typed", same[int]),
+		reach.Func("typed", same[int], reach.WithSchema(reach.JSON("true"))),
 	)
 	for operation, mention := range map[string]string{
 		"error": "out of stock", "panic": "panicked", "declined": "nested", "broken": "cannot be sent", "typed": "does not fit",
