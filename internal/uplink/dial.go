@@ -14,7 +14,6 @@ import (
 	"github.com/agent-reach/reach/internal/creds"
 	"github.com/agent-reach/reach/transport/rpc"
 	"github.com/agent-reach/reach/transport/wire"
-	"github.com/agent-reach/reach/transport/ws"
 )
 
 const (
@@ -31,12 +30,12 @@ type framer interface {
 	Silence() time.Duration
 }
 
-// connect opens a session with hub. Whatever is wrong with the credentials,
+// connect opens a session on route. Whatever is wrong with the credentials,
 // its own or the hub's, is a [wire.Unauthenticated].
-func (l *Link) connect(ctx context.Context, hub string) (*session, error) {
+func (l *Link) connect(ctx context.Context, route Route) (*session, error) {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
-	s, err := l.openRenewing(ctx, hub)
+	s, err := l.openRenewing(ctx, route)
 	if err == nil {
 		return s, nil
 	}
@@ -56,32 +55,17 @@ func (l *Link) connect(ctx context.Context, hub string) (*session, error) {
 }
 
 // openRenewing renews the token first if it has expired or the hub refuses it.
-func (l *Link) openRenewing(ctx context.Context, hub string) (*session, error) {
+func (l *Link) openRenewing(ctx context.Context, route Route) (*session, error) {
 	if _, expires := l.creds.TokenLifetime(); !l.renewable() || time.Now().Before(expires) {
-		s, err := l.open(ctx, hub)
+		s, err := l.open(ctx, route)
 		if !l.renewable() || !errors.Is(err, wire.Unauthenticated) {
 			return s, err
 		}
 	}
-	if err := l.renewByPost(ctx, hub); err != nil {
+	if err := l.renewByPost(ctx, route.Address); err != nil {
 		return nil, err
 	}
-	return l.open(ctx, hub)
-}
-
-// dial is the one place that chooses how messages travel.
-func (l *Link) dial(ctx context.Context, hub string) (framer, error) {
-	header := l.authorization()
-	header.Set(wire.HeaderClient, fmt.Sprintf("%s.%d", l.id, l.dials.Add(1)))
-	options := ws.Options{MessageBytes: wire.TrustedLimits().MessageBytes, PingInterval: pingInterval, Timeout: socketTimeout}
-	conn, err := ws.Dial(ctx, address("wss", hub, "/ws"), l.creds.TLSFor(hub), header, options)
-	if refused, ok := errors.AsType[*ws.Refused](err); ok {
-		return nil, httpRefusal(refused.Status, refused.Body)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return conn, nil
+	return l.open(ctx, route)
 }
 
 func (l *Link) authorization() http.Header {
@@ -92,6 +76,18 @@ func address(scheme, hub, path string) string {
 	return (&url.URL{Scheme: scheme, Host: hub, Path: path}).String()
 }
 
+// hubRefusal is an error that came from a hub, rather than from something on the way.
+type hubRefusal struct{ error }
+
+func (r hubRefusal) Unwrap() error { return r.error }
+
+// unexpectedStatus is the answer of something on the way.
+type unexpectedStatus int
+
+func (s unexpectedStatus) Error() string {
+	return fmt.Sprintf("unexpected answer with HTTP status %d %s", int(s), http.StatusText(int(s)))
+}
+
 // httpRefusal reads a hub's JSON-RPC error, or makes do with a proxy's status.
 func httpRefusal(status int, body []byte) error {
 	var answer struct {
@@ -99,10 +95,10 @@ func httpRefusal(status int, body []byte) error {
 	}
 	switch {
 	case json.Unmarshal(body, &answer) == nil && answer.Error != nil:
-		return answer.Error
+		return hubRefusal{answer.Error}
 	case status == http.StatusUnauthorized:
 		return wire.Refuse(wire.Unauthenticated, "HTTP status 401; get new credentials with `reach auth issue`")
 	default:
-		return fmt.Errorf("unexpected answer with HTTP status %d %s", status, http.StatusText(status))
+		return unexpectedStatus(status)
 	}
 }

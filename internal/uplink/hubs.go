@@ -17,7 +17,7 @@ type hubList struct {
 	// given are the user's. They stay, since a load balancer may be the only way in.
 	given   []string
 	learned []string
-	// left is the hub last left, which is the least likely to answer.
+	// left is the hub last left, which is the least likely to answer. A proxy has other hubs behind it.
 	left string
 }
 
@@ -26,6 +26,14 @@ func (h *hubList) learn(addresses []string) {
 	if parsed, err := creds.ParseAddresses(addresses...); err == nil && len(parsed) > 0 {
 		h.learned = parsed
 	}
+}
+
+// proxies returns the given addresses that the region does not know as its hubs'.
+func (h *hubList) proxies() []string {
+	if len(h.learned) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(h.given), func(hub string) bool { return slices.Contains(h.learned, hub) })
 }
 
 // order returns the addresses in the order to try them. issued came with the credentials.
@@ -39,7 +47,7 @@ func (h *hubList) order(issued []string) []string {
 	rand.Shuffle(len(others), func(i, j int) { others[i], others[j] = others[j], others[i] })
 
 	hubs := slices.Concat(h.given, others)
-	if i := slices.Index(hubs, h.left); i >= 0 {
+	if i := slices.Index(hubs, h.left); i >= 0 && !slices.Contains(h.proxies(), h.left) {
 		hubs = append(slices.Delete(hubs, i, i+1), h.left)
 	}
 	return hubs

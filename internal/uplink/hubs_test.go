@@ -13,8 +13,12 @@ func TestHubOrder(t *testing.T) {
 		t.Errorf("with a given list: %v", got)
 	}
 	hubs.left = "lb:1"
-	if got := hubs.order(nil); !slices.Equal(got, []string{"b:1", "a:1", "lb:1"}) {
-		t.Errorf("after leaving the first: %v", got)
+	if got := hubs.order(nil); !slices.Equal(got, []string{"lb:1", "b:1", "a:1"}) {
+		t.Errorf("after leaving a proxy: %v", got)
+	}
+	hubs.left = "b:1"
+	if got := hubs.order(nil); !slices.Equal(got, []string{"lb:1", "a:1", "b:1"}) {
+		t.Errorf("after leaving a hub: %v", got)
 	}
 	firsts := map[string]bool{}
 	for range 200 {

@@ -25,6 +25,8 @@ type Config struct {
 	Hubs []string
 	// ReconnectInterval is the first step of the backoff. The default is a second.
 	ReconnectInterval time.Duration
+	// Transport forces one way of carrying messages. The default is REACH_TRANSPORT, else [Auto].
+	Transport Transport
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
 }
@@ -37,6 +39,9 @@ type Link struct {
 	hubs      hubList
 	id        string
 	dials     atomic.Uint64
+	transport Transport
+	// blocked holds the addresses at which the last session had to poll.
+	blocked sync.Map
 
 	state  atomic.Pointer[state]
 	hello  atomic.Pointer[wire.Hello]
@@ -77,7 +82,12 @@ func New(config Config) (*Link, error) {
 		return nil, errors.New("no hub address is known: the credentials in " + config.Credentials.Dir() +
 			" name none; pass --hub HOST:PORT or set REACH_HUB_ADDR")
 	}
+	transport, err := config.Transport.resolve()
+	if err != nil {
+		return nil, err
+	}
 	l := &Link{
+		transport: transport,
 		creds:     config.Credentials,
 		log:       cmp.Or(config.Logger, slog.Default()),
 		firstStep: cmp.Or(max(config.ReconnectInterval, 0), time.Second),

@@ -125,7 +125,7 @@ func (l *Link) renewByPost(ctx context.Context, hub string) error {
 	request.Header = l.authorization()
 	request.Header.Set("Content-Type", "application/json")
 	// A bare transport follows no redirect, so the token goes nowhere else.
-	response, err := (&http.Transport{TLSClientConfig: l.creds.TLSFor(hub), DisableKeepAlives: true}).RoundTrip(request)
+	response, err := (&http.Transport{TLSClientConfig: l.creds.TLSFor(hub), Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}).RoundTrip(request)
 	if err != nil {
 		return err
 	}

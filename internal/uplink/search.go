@@ -2,7 +2,10 @@ package uplink
 
 import (
 	"context"
+	"errors"
 	"maps"
+	"net/http"
+	"slices"
 	"time"
 )
 
@@ -13,6 +16,8 @@ const (
 	patience = time.Second
 	// minPause separates rounds, however many callers wait.
 	minPause = 100 * time.Millisecond
+	// proxyTries lets a load balancer get past hubs that are down or stopping.
+	proxyTries = 3
 )
 
 // race dials hubs side by side until one answers. A dial outlives its round,
@@ -84,11 +89,33 @@ func (r *race) round() {
 
 func (r *race) start(hub string) {
 	r.dialing[hub] = true
-	r.link.running.Go(func() {
-		s, err := r.link.connect(r.ctx, hub)
+	l, tries := r.link, 1
+	if slices.Contains(l.hubs.proxies(), hub) {
+		tries = proxyTries
+	}
+	l.attempt(r.ctx, hub, r.results, func() (s *session, err error) {
+		for range tries {
+			if s, err = l.connect(r.ctx, Route{hub, l.allowed(hub)}); !hubUnavailable(err) {
+				break
+			}
+		}
+		return s, err
+	})
+}
+
+// hubUnavailable reports whether a proxy works, but chose a hub that does not.
+func hubUnavailable(err error) bool {
+	status, _ := errors.AsType[unexpectedStatus](err)
+	return status >= http.StatusInternalServerError || declined(err)
+}
+
+// attempt runs open in the background and hands over the result. A session that comes after ctx has ended is closed.
+func (l *Link) attempt(ctx context.Context, hub string, results chan<- dialResult, open func() (*session, error)) {
+	l.running.Go(func() {
+		s, err := open()
 		select {
-		case r.results <- dialResult{hub, s, err}:
-		case <-r.ctx.Done():
+		case results <- dialResult{hub, s, err}:
+		case <-ctx.Done():
 			if s != nil {
 				s.conn.Close()
 			}

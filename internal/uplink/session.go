@@ -21,10 +21,11 @@ const (
 
 // session is one connection to one hub.
 type session struct {
-	hub     string
-	conn    *rpc.Conn
-	silence func() time.Duration
-	hello   wire.Hello
+	hub       string
+	transport Transport
+	conn      *rpc.Conn
+	silence   func() time.Duration
+	hello     wire.Hello
 	// messageBytes is the hub's limit. Handlers read it, and may start before hello is in.
 	messageBytes atomic.Int64
 	// renewAt is the half-life of the credentials that opened the connection, by the hub's clock.
@@ -37,11 +38,11 @@ type session struct {
 	left chan struct{}
 }
 
-// open dials hub and greets it. The session runs until it ends or the link is closed.
-func (l *Link) open(ctx context.Context, hub string) (*session, error) {
-	s := &session{hub: hub, renewAt: l.halfLife(), renewing: make(chan struct{}, 1), left: make(chan struct{})}
+// greet dials a hub and says hello. The session runs until it ends or the link is closed.
+func (l *Link) greet(ctx context.Context, route Route) (*session, error) {
+	s := &session{hub: route.Address, transport: route.Transport, renewAt: l.halfLife(), renewing: make(chan struct{}, 1), left: make(chan struct{})}
 	s.messageBytes.Store(math.MaxInt32)
-	framer, err := l.dial(ctx, hub)
+	framer, err := l.dial(ctx, route)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package uplink
 
 import (
+	"context"
 	"sync"
 	"time"
 )
@@ -9,6 +10,8 @@ const (
 	// silenceLimit means that a ping has gone unanswered for a whole interval.
 	silenceLimit = 2 * pingInterval
 	silencePoll  = 250 * time.Millisecond
+	// pollingSilencePoll is shorter because no closed socket tells a polling client that its hub has died.
+	pollingSilencePoll = 50 * time.Millisecond
 
 	// A session shorter than steadyAfter is a flap. Past toleratedFlaps in a
 	// row the link slows down, so that a hub which accepts and drops is not hammered.
@@ -24,16 +27,18 @@ func (l *Link) supervise() {
 		flaps      int
 		pauses     = backoff(l.firstStep)
 	)
-	for {
-		s := l.search()
-		if s == nil {
-			return
-		}
+	for s := l.search(); s != nil; {
 		began := time.Now()
-		if l.watch(s, superseded) {
+		better, retired := l.watch(s, superseded)
+		if retired {
 			superseded = nil
 		}
 		superseded = append(stillOpen(superseded), s)
+		if better != nil {
+			close(s.left)
+			s = better
+			continue
+		}
 		l.hubs.left = s.hub
 		l.publish(&state{failures: unanswered([]string{s.hub})})
 		close(s.left)
@@ -45,14 +50,21 @@ func (l *Link) supervise() {
 		if dropped := s.conn.Err() != nil; flaps > toleratedFlaps && sleep(l.ctx, minPause, nil) && dropped {
 			sleep(l.ctx, pauses.next(), l.wanted)
 		}
+		s = l.search()
 	}
 }
 
-// watch puts s in use, and returns when the link must leave it. It reports
-// whether s lasted long enough for its predecessors to be retired.
-func (l *Link) watch(s *session, predecessors []*session) (retired bool) {
+// watch puts s in use, and returns when the link must leave it or has a better
+// one. It reports whether s lasted long enough for its predecessors to be retired.
+func (l *Link) watch(s *session, predecessors []*session) (better *session, retired bool) {
 	registered := l.adopt(s)
+	ctx, cancel := context.WithCancel(l.ctx)
+	defer cancel()
+	improved := l.seekBetter(ctx, s)
 	poll := time.NewTicker(silencePoll)
+	if s.transport == Polling {
+		poll.Reset(pollingSilencePoll)
+	}
 	defer poll.Stop()
 	for {
 		select {
@@ -62,19 +74,21 @@ func (l *Link) watch(s *session, predecessors []*session) (retired bool) {
 					l.running.Go(func() { old.retire(l.ctx) })
 				}
 			}
+		case result := <-improved:
+			return result.session, retired
 		case <-poll.C:
 			if s.silence() >= silenceLimit {
 				l.log.Warn("the hub is silent; moving to another", "hub", s.hub)
-				return retired
+				return nil, retired
 			}
 		case <-s.conn.Draining():
 			l.log.Info("the hub is stopping; moving to another", "hub", s.hub)
-			return retired
+			return nil, retired
 		case <-s.conn.Done():
 			if l.ctx.Err() == nil {
 				l.log.Warn("lost the connection to the hub", "hub", s.hub, "error", s.conn.Err())
 			}
-			return retired
+			return nil, retired
 		}
 	}
 }
@@ -82,7 +96,12 @@ func (l *Link) watch(s *session, predecessors []*session) (retired bool) {
 // adopt sends new calls to s and registers everything there. The channel is
 // closed when that is done, or s has been left.
 func (l *Link) adopt(s *session) <-chan struct{} {
-	l.log.Debug("connected", "hub", s.hub, "node", s.hello.Node)
+	l.log.Debug("connected", "hub", s.hub, "node", s.hello.Node, "transport", s.transport)
+	if s.transport != Polling {
+		l.blocked.Delete(s.hub)
+	} else if _, known := l.blocked.Swap(s.hub, true); !known && l.allowed(s.hub) == Auto {
+		l.log.Info("WebSocket does not get through; using long polling", "hub", s.hub)
+	}
 	l.hubs.learn(s.hello.Hubs)
 	l.hello.Store(&s.hello)
 	l.running.Go(func() { l.keepRenewing(s) })
