@@ -58,3 +58,6 @@ func (i *Instance) Finish(outcome Outcome, settings *wire.Breaker) {
 	i.busy.Add(-1)
 	i.breaker.record(outcome, settings)
 }
+
+// Recovered closes the breaker of an instance that has come back from being offline.
+func (i *Instance) Recovered() { i.breaker.record(Healthy, nil) }

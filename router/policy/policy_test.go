@@ -14,6 +14,8 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
+const home = "us"
+
 func parse(t testing.TB, name, text string) *wire.RuleSet {
 	t.Helper()
 	set, err := syntax.Parse(name, text)
