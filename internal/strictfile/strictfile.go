@@ -44,6 +44,8 @@ func errorAt(file string, line int, format string, args ...any) error {
 type Document struct {
 	name   string
 	source source
+	// file is the text of the whole file.
+	file []byte
 }
 
 // source is a document in one of the two syntaxes.
@@ -93,6 +95,14 @@ func Documents(name string, data []byte) ([]*Document, error) {
 	if err != nil {
 		return nil, err
 	}
+	docs, err := split(name, text)
+	for _, doc := range docs {
+		doc.file = text
+	}
+	return docs, blamePaste(name, text, err, true)
+}
+
+func split(name string, text []byte) ([]*Document, error) {
 	if !looksLikeJSON(text) {
 		return yamlDocuments(name, text)
 	}
@@ -116,7 +126,7 @@ func (d *Document) Decode(into any) error {
 	}
 	durations := json.WithUnmarshalers(json.UnmarshalFromFunc(unmarshalDuration))
 	if err := json.Unmarshal(data, into, json.RejectUnknownMembers(true), durations); err != nil {
-		return d.explain(err)
+		return blamePaste(d.name, d.file, d.explain(err), false)
 	}
 	return nil
 }
