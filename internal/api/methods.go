@@ -32,6 +32,7 @@ func (s *Server) addMethods() {
 	s.addApplyMethods()
 	s.addWatchMethods()
 	s.addStatusMethods()
+	s.addDoctorMethods()
 	s.addRoutingMethods()
 }
 

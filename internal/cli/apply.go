@@ -42,7 +42,7 @@ agents registered, and agents' instances, are left alone.
 		if err != nil {
 			return err
 		}
-		plan, err := files.Plan(cmd.Context(), s, prune)
+		plan, err := display.Busy(cmd.ErrOrStderr(), "Comparing", func() (*apply.Plan, error) { return files.Plan(cmd.Context(), s, prune) })
 		if err != nil {
 			return err
 		}
@@ -50,7 +50,7 @@ agents registered, and agents' instances, are left alone.
 			printPlan(cmd.OutOrStdout(), plan)
 		}
 		if !dryRun {
-			if err := plan.Run(cmd.Context(), s); err != nil {
+			if err := s.busy("Applying", func() error { return plan.Run(cmd.Context(), s) }); err != nil {
 				return err
 			}
 		}

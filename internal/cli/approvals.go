@@ -62,7 +62,7 @@ func approvalPreview(a wire.Approval) string {
 func approvalsApproveCommand() *cobra.Command {
 	var verdict wire.ApprovalVerdict
 	cmd := &cobra.Command{
-		Use:   "approve ID",
+		Use:   "approve APPROVAL_ID",
 		Short: "Let a waiting call through, once",
 		Long: `Grant an approval. Its caller may then repeat the same call, once, within 15
 minutes. This needs the approver or admin role, and nobody decides on their own call.`,
@@ -75,7 +75,7 @@ minutes. This needs the approver or admin role, and nobody decides on their own 
 
 func approvalsDenyCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "deny ID",
+		Use:   "deny APPROVAL_ID",
 		Short: "Refuse a waiting call, or take back an approval",
 		Long: `Deny an approval that is pending, or granted and not yet spent. For 15 minutes the
 same call is answered permission_denied. This needs the approver or admin role.`,

@@ -19,9 +19,14 @@ func addAuditFilter(cmd *cobra.Command) *wire.AuditFilter {
 	flags.Var((*momentFlag)(&filter.Since), "since", "only records from this time on: 2026-05-01, 2026-05-01T12:00:00Z, or an age such as 2h or 7d")
 	flags.Var((*momentFlag)(&filter.Until), "until", "only records before this time")
 	flags.StringVar(&filter.From, "from", "", "only this `caller`, as name or name@region")
-	flags.StringVar(&filter.Service, "service", "", "only calls to this `service`")
+	flags.StringVar(&filter.Service, "service", "", "in place of the argument SERVICE: only calls to it")
 	flags.StringVar(&filter.Status, "status", "", "only this `status`: ok, or an error's reason such as permission_denied")
-	cmd.Args = cobra.MatchAll(arguments(0, 0), func(*cobra.Command, []string) error {
+	cmd.Args = cobra.MatchAll(arguments(0, 1), func(_ *cobra.Command, args []string) error {
+		if len(args) > 0 && filter.Service != "" {
+			return errors.New("name the service once: as the argument, or with --service")
+		} else if len(args) > 0 {
+			filter.Service = args[0]
+		}
 		if !filter.Until.IsZero() && !filter.Since.Before(filter.Until) {
 			return errors.New("--since must be earlier than --until")
 		}
@@ -56,9 +61,3 @@ func (m *momentFlag) String() string {
 }
 
 func (*momentFlag) Type() string { return "time" }
-
-// failAfterOutput keeps an error off stdout, where --json has already put a result.
-func failAfterOutput(cmd *cobra.Command, err error) error {
-	_ = cmd.Flags().Set("json", "false") // fails only if there is no such flag
-	return err
-}

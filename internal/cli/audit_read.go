@@ -17,7 +17,7 @@ import (
 func auditExportCommand() *cobra.Command {
 	var format, path string
 	cmd := &cobra.Command{
-		Use:   "export",
+		Use:   "export [SERVICE]",
 		Short: "Write the region's records as JSON Lines or CSV",
 		Long: `Write the records of all hubs of the region, in order of time. If a hub cannot be
 read, the others' records are still written, the hub is named, and the command fails.`,
@@ -38,16 +38,18 @@ read, the others' records are still written, the hub is named, and the command f
 			return err
 		}
 		if path == "-" {
-			return failAfterOutput(cmd, trail.Export(s.Context(), s, hubs, *filter, sink(cmd.OutOrStdout())))
+			return afterOutput(trail.Export(s.Context(), s, hubs, *filter, sink(cmd.OutOrStdout())))
 		}
 		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 		if err != nil {
-			return err
+			return fmt.Errorf("%w; choose another --out", err)
 		}
 		write, count := sink(file), 0
-		err = trail.Export(s.Context(), s, hubs, *filter, func(entries []audit.Entry) error {
-			count += len(entries)
-			return write(entries)
+		err = s.busy("Exporting", func() error {
+			return trail.Export(s.Context(), s, hubs, *filter, func(entries []audit.Entry) error {
+				count += len(entries)
+				return write(entries)
+			})
 		})
 		if err := errors.Join(err, file.Close()); err != nil {
 			return err
@@ -68,14 +70,14 @@ func exportFormat(format, path string) (func(io.Writer) trail.Sink, error) {
 	case "csv":
 		return trail.CSV, nil
 	default:
-		return nil, fmt.Errorf("there is no format %q; write jsonl or csv", format)
+		return nil, misuse("there is no format %q; write jsonl or csv", format)
 	}
 }
 
 func auditTailCommand() *cobra.Command {
 	var last int
 	cmd := &cobra.Command{
-		Use:   "tail",
+		Use:   "tail [SERVICE]",
 		Short: "Show the region's latest records, and follow until Ctrl-C",
 		Example: `  reach audit tail
   reach audit tail -n 0 --status permission_denied --json`,
@@ -84,7 +86,7 @@ func auditTailCommand() *cobra.Command {
 	cmd.Flags().IntVarP(&last, "last", "n", 10, "how many earlier records to show first")
 	return clientCommand(cmd, func(s *session, _ []string) error {
 		if last < 0 || last > audit.MaxLastEntries {
-			return fmt.Errorf("--last takes 0 to %d; for more, use `reach audit export`", audit.MaxLastEntries)
+			return misuse("--last takes 0 to %d; for more, use `reach audit export`", audit.MaxLastEntries)
 		}
 		client, err := s.connect()
 		if err != nil {

@@ -41,15 +41,12 @@ no credentials. It names the file and line of each fault, and fails if there is 
 		if dir != "" {
 			verify = func() ([]verifiedLog, error) { return verifyFolder(dir) }
 		}
-		logs, err := verify()
+		logs, err := display.Busy(cmd.ErrOrStderr(), "Verifying", verify)
 		if err != nil {
 			return err
 		}
 		verdict := auditVerdict(logs)
-		if err := show(cmd, map[string]any{"ok": verdict == nil, "logs": logs}, func(w io.Writer) { describeVerified(w, logs) }); err != nil {
-			return err
-		}
-		return failAfterOutput(cmd, verdict)
+		return showVerdict(cmd, map[string]any{"ok": verdict == nil, "logs": logs}, func(w io.Writer) { describeVerified(w, logs) }, verdict)
 	})
 }
 

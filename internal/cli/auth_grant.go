@@ -77,17 +77,23 @@ func authListCommand() *cobra.Command {
 		Args:    arguments(0, 0),
 	}
 	return clientCommand(cmd, func(s *session, _ []string) error {
-		all, err := ask[wire.IdentityPage](s, wire.MethodIdentities, wire.IdentityQuery{})
-		for err == nil && all.NextCursor != "" {
-			var page wire.IdentityPage
-			page, err = ask[wire.IdentityPage](s, wire.MethodIdentities, wire.IdentityQuery{Cursor: all.NextCursor})
-			all.Identities, all.NextCursor = append(all.Identities, page.Identities...), page.NextCursor
-		}
+		all, err := listIdentities(s)
 		if err != nil {
 			return err
 		}
 		return show(cmd, all, func(w io.Writer) { printIdentities(w, all) })
 	})
+}
+
+// listIdentities gathers every page into one.
+func listIdentities(s *session) (wire.IdentityPage, error) {
+	all, err := ask[wire.IdentityPage](s, wire.MethodIdentities, wire.IdentityQuery{})
+	for err == nil && all.NextCursor != "" {
+		var page wire.IdentityPage
+		page, err = ask[wire.IdentityPage](s, wire.MethodIdentities, wire.IdentityQuery{Cursor: all.NextCursor})
+		all.Identities, all.NextCursor = append(all.Identities, page.Identities...), page.NextCursor
+	}
+	return all, err
 }
 
 func printIdentities(w io.Writer, all wire.IdentityPage) {

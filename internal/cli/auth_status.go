@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-reach/reach/internal/creds"
+	"github.com/agent-reach/reach/internal/doctor"
 	"github.com/agent-reach/reach/internal/identity/pki"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -58,13 +59,7 @@ If none does, it still shows what the files say, and then fails with the cause.`
 		} else {
 			report.Error = wire.Classify(refusal)
 		}
-		if err := show(cmd, report, report.describe); err != nil {
-			return err
-		}
-		if refusal != nil {
-			_ = cmd.Flags().Set("json", "false") // The report holds the error, and a script expects one document.
-		}
-		return refusal
+		return showVerdict(cmd, report, report.describe, refusal)
 	})
 }
 
@@ -117,14 +112,4 @@ func (r *credentialsReport) describe(w io.Writer) {
 	}
 }
 
-func ending(end time.Time) string {
-	const day = 24 * time.Hour
-	switch left, date := time.Until(end), end.UTC().Format(time.RFC3339); {
-	case left < 0:
-		return "expired at " + date
-	case left < 2*day:
-		return fmt.Sprintf("until %s (%s left)", date, left.Round(time.Second))
-	default:
-		return fmt.Sprintf("until %s (%d days left)", date, left/day)
-	}
-}
+func ending(end time.Time) string { return doctor.Ending(end, time.Now()) }

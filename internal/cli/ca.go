@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agent-reach/reach/internal/cli/display"
 	"github.com/agent-reach/reach/internal/cli/rotate"
 	"github.com/agent-reach/reach/internal/creds"
 	"github.com/agent-reach/reach/internal/provision"
@@ -39,12 +39,12 @@ not moved yet, or to resume a run that was cut short.`,
 	cmd.Flags().BoolVar(&force, "force", false, "finish even if identities are locked out")
 	return clientCommand(cmd, func(s *session, _ []string) error {
 		if force && !finish {
-			return errors.New("--force goes with --finish")
+			return misuse("--force goes with --finish")
 		}
 		if dir = cmp.Or(dir, initFolderOf(cmp.Or(s.credsDir, os.Getenv("REACH_CREDS")))); dir == "" {
-			return errors.New("pass --dir with the folder that `reach init` wrote; it holds the root's key")
+			return misuse("pass --dir with the folder that `reach init` wrote; it holds the root's key")
 		}
-		outcome, err := rotateCA(s, dir, finish, force)
+		outcome, err := display.Busy(cmd.ErrOrStderr(), "Rotating", func() (rotate.Outcome, error) { return rotateCA(s, dir, finish, force) })
 		if err != nil {
 			return err
 		}
@@ -92,7 +92,7 @@ func regionAdmin(s *session, dir, region string) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	named := strings.FieldsFunc(cmp.Or(s.hubs, os.Getenv("REACH_HUB_ADDR")), func(r rune) bool { return r == ',' })
+	named := strings.FieldsFunc(s.namedHubs(), func(r rune) bool { return r == ',' })
 	for _, hubs := range append(named, strings.Join(own.Hubs(), ",")) {
 		admin.hubs, admin.client = hubs, nil
 		if _, err = admin.connect(); err != nil {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -41,10 +40,10 @@ func callCommand() *cobra.Command {
 	flags.StringVar(&call.Version, "version", "", "call only this version")
 	flags.StringVar(&call.Region, "region", "", "call only in this region")
 	flags.StringVar(&call.IdempotencyKey, "idempotency-key", "", "names this call, so that a repeat can be recognised")
-	return clientCommand(cmd, func(s *session, args []string) (err error) {
+	return orFlags(clientCommand(cmd, func(s *session, args []string) (err error) {
 		if flags.Changed("retry") {
 			if call.Retry = &retry; retry < 0 {
-				return errors.New("--retry cannot be negative; 0 forbids repeats")
+				return misuse("--retry cannot be negative; 0 forbids repeats")
 			}
 		}
 		if call.Payload, err = readPayload(cmd, setTarget(&call, args)); err != nil {
@@ -60,7 +59,7 @@ func callCommand() *cobra.Command {
 			return err
 		}
 		return show(cmd, reply, func(w io.Writer) { fmt.Fprintf(w, "%s\n", reply.Response) })
-	})
+	}), "service", "op")
 }
 
 // setTarget takes what to call from the arguments, and returns the one that gives the payload.

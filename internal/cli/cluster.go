@@ -39,7 +39,7 @@ func describeCluster(w io.Writer, status wire.ClusterStatus) {
 	}
 	table := display.NewTable("HUB", "API", "STATE", "VOTER", "TERM", "INDEX", "HASH", "SERVICES", "CONNECTIONS")
 	for _, h := range status.Hubs {
-		if h.State == "unreachable" {
+		if h.State == wire.HubUnreachable {
 			table.Add(h.Node, h.API, h.State, h.Voter, "", "", "", "", "")
 			continue
 		}

@@ -39,6 +39,34 @@ func show(cmd *cobra.Command, value any, forPeople func(w io.Writer)) error {
 	return err
 }
 
+// shownError is a failure whose account is on stdout already.
+type shownError struct{ error }
+
+func (e shownError) Unwrap() error { return e.error }
+
+// afterOutput keeps err off stdout, where under --json the result stays the only value.
+func afterOutput(err error) error {
+	if err == nil {
+		return nil
+	}
+	return shownError{err}
+}
+
+// showVerdict is [show] for a result that may amount to a failure.
+func showVerdict(cmd *cobra.Command, value any, forPeople func(w io.Writer), verdict error) error {
+	if err := show(cmd, value, forPeople); err != nil {
+		return err
+	}
+	return afterOutput(verdict)
+}
+
+// warnUnreachable says that a result lacks some regions.
+func warnUnreachable(cmd *cobra.Command, regions []string) {
+	if len(regions) > 0 {
+		say(cmd.ErrOrStderr(), "This is incomplete: %s could not be asked. See `reach federation status`.", strings.Join(regions, ", "))
+	}
+}
+
 // say writes one line, in which users' text is escaped.
 func say(w io.Writer, format string, args ...any) {
 	fmt.Fprintln(w, display.Escape(fmt.Sprintf(format, args...)))
@@ -55,14 +83,18 @@ func printError(cmd *cobra.Command, err error, next string) {
 		}
 		object = &whole
 		say(stderr, "reach: %v", err) // providers write these, so even line breaks are escaped
-		say(stderr, "  %s", facts(failure))
+		if cmd.Name() == "call" || failure.TraceID != "" {
+			say(stderr, "  %s", facts(failure))
+		}
 	} else {
 		fmt.Fprintln(stderr, "reach:", display.EscapeLines(err.Error()))
 	}
 	if next != "" {
 		say(stderr, "%s", next)
 	}
-	_ = show(cmd, map[string]any{"error": object}, func(io.Writer) {}) // stderr has it already
+	if _, shown := errors.AsType[shownError](err); !shown {
+		_ = show(cmd, map[string]any{"error": object}, func(io.Writer) {}) // stderr has it already
+	}
 }
 
 func facts(e *wire.Error) string {

@@ -46,7 +46,7 @@ END`,
 	require(cmd, "file")
 	return clientCommand(cmd, func(s *session, _ []string) error {
 		if name != "" && len(paths) > 1 {
-			return errors.New("--name names one rule set; give it one file")
+			return misuse("--name names one rule set; give it one file")
 		}
 		files, err := readRuleFiles(cmd, paths)
 		if err != nil {
@@ -181,7 +181,7 @@ func policyShowCommand() *cobra.Command {
 		case len(args) > 0:
 			shown, err = askOfRuleSet[wire.RuleSets](s, wire.MethodPolicyShow, query, args[0])
 		case query.Revision != 0:
-			err = errors.New("--revision needs the name of a rule set")
+			err = misuse("--revision needs the name of a rule set")
 		default:
 			shown, err = ask[wire.RuleSets](s, wire.MethodPolicyShow, query)
 		}

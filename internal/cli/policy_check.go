@@ -31,18 +31,17 @@ func policyCheckCommand() *cobra.Command {
 		hints   []string
 	)
 	cmd := &cobra.Command{
-		Use:   "check (--service S --op O | --capability C)",
+		Use:   "check (SERVICE OPERATION | CAPABILITY)",
 		Short: "Ask how a call would be decided, without making it",
 		Long: `Ask the region that owns a service how it would decide a call. No quota is spent.
 A denial fails the command, and prints the allow rule that is missing or what stands in the way.`,
-		Example: `  reach policy check --service shipping --op quote --from checkout --payload '{"kg": 2}'
-  reach policy check --capability parcel.quote --intent pricing --json`,
-		Args: arguments(0, 0),
+		Example: `  reach policy check shipping quote --from checkout --payload '{"kg": 2}'
+  reach policy check --service shipping --op quote
+  reach policy check parcel.quote --intent pricing --json`,
+		Args: arguments(0, 2),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&query.Service, "service", "", "service to call")
-	flags.StringVar(&query.Operation, "op", "", "operation to call")
-	flags.StringVar(&query.Capability, "capability", "", "shared id or SERVICE.OPERATION, in place of --service and --op")
+	flags.StringVar(&query.Capability, "capability", "", "in place of the argument CAPABILITY: a shared id or SERVICE.OPERATION")
 	flags.StringVar(&query.From, "from", "", "caller, as NAME or NAME@REGION; needs the admin or auditor role (default: yourself)")
 	flags.StringVar(&query.Intent, "intent", "", "intent that the caller gives")
 	flags.StringVar(&payload, "payload", "{}", "payload, as JSON, @FILE or -")
@@ -50,10 +49,15 @@ A denial fails the command, and prints the allow rule that is missing or what st
 	flags.StringVar(&query.Version, "version", "", "only this version")
 	flags.StringVar(&query.Region, "region", "", "only this region")
 	flags.Var((*durationFlag)(&query.Timeout), "timeout", "timeout that the caller gives (default: the operation's)")
-	cmd.MarkFlagsRequiredTogether("service", "op")
-	cmd.MarkFlagsOneRequired("service", "capability")
-	cmd.MarkFlagsMutuallyExclusive("service", "capability")
-	return clientCommand(cmd, func(s *session, _ []string) (err error) {
+	return orFlags(clientCommand(cmd, func(s *session, args []string) (err error) {
+		switch byFlag := query.Capability != ""; {
+		case len(args) == 2 && !byFlag:
+			query.Service, query.Operation = args[0], args[1]
+		case len(args) == 1 && !byFlag && !flags.Changed("service") && !flags.Changed("op"):
+			query.Capability = args[0]
+		case len(args) > 0 || !byFlag:
+			return misuse("name either a service and its operation, or a capability")
+		}
 		if query.Payload, err = readPayload(cmd, payload); err != nil {
 			return err
 		}
@@ -69,22 +73,16 @@ A denial fails the command, and prints the allow rule that is missing or what st
 				report.Missing = append(report.Missing, missingAllow(verdict))
 			}
 		}
-		err = show(cmd, report, func(w io.Writer) {
+		var denial error
+		if report.Effect == string(policy.Deny) {
+			denial = errors.New("the call would be denied")
+		}
+		return showVerdict(cmd, report, func(w io.Writer) {
 			for _, verdict := range report.Verdicts {
 				describeVerdict(w, verdict)
 			}
-		})
-		if err == nil && report.Effect == string(policy.Deny) {
-			return failAfterShowing(cmd, "the call would be denied")
-		}
-		return err
-	})
-}
-
-// failAfterShowing fails a command whose result is already printed, which under --json stays the only value.
-func failAfterShowing(cmd *cobra.Command, cause string) error {
-	cmd.SetOut(io.Discard)
-	return errors.New(cause)
+		}, denial)
+	}), "service", "op")
 }
 
 func readHints(pairs []string) (map[string]jsontext.Value, error) {
@@ -93,7 +91,7 @@ func readHints(pairs []string) (map[string]jsontext.Value, error) {
 		name, value, ok := strings.Cut(pair, "=")
 		encoded, err := json.Marshal(wire.Word(value))
 		if !ok || name == "" || err != nil {
-			return nil, fmt.Errorf("--hint %q is not NAME=VALUE", pair)
+			return nil, misuse("--hint %q is not NAME=VALUE", pair)
 		}
 		hints[name] = encoded
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -36,13 +37,11 @@ allows that cover more than they name, are warnings.`,
 		if err != nil {
 			return err
 		}
-		if err := show(cmd, result, func(w io.Writer) { describeFindings(w, result.Findings) }); err != nil {
-			return err
-		}
+		var verdict error
 		if slices.ContainsFunc(result.Findings, func(f wire.Finding) bool { return strict || isMistake(f) }) {
-			return failAfterShowing(cmd, "some rules need attention; change or remove them, and lint again")
+			verdict = errors.New("some rules need attention; change or remove them, and lint again")
 		}
-		return nil
+		return showVerdict(cmd, result, func(w io.Writer) { describeFindings(w, result.Findings) }, verdict)
 	})
 }
 

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -45,9 +44,7 @@ func registryListCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if len(all.Unreachable) > 0 {
-			say(cmd.ErrOrStderr(), "The list is incomplete: %s could not be asked. See `reach federation status`.", strings.Join(all.Unreachable, ", "))
-		}
+		warnUnreachable(cmd, all.Unreachable)
 		return show(cmd, all, func(w io.Writer) { describeServices(w, all.Services) })
 	})
 }

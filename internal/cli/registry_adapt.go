@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -45,11 +44,11 @@ The sample is read from standard input if none is given.`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			switch rules := slices.DeleteFunc([]string{file, program, fields}, func(flag string) bool { return flag == "" }); {
 			case len(rules) != 1:
-				err = errors.New("give one of -f, --jq and --fields; `reach registry adapt --help` has examples")
+				err = misuse("give one of -f, --jq and --fields")
 			case file != "":
 				err = trial.load(file, operation)
 			case operation != "" || trial.response:
-				err = errors.New("--op and --response choose a rule in a definition; give it with -f, or leave them out")
+				err = misuse("--op and --response choose a rule in a definition; give it with -f, or leave them out")
 			default:
 				trial.rule, err = ruleFromFlags(program, fields)
 			}
@@ -75,7 +74,7 @@ The sample is read from standard input if none is given.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&file, "file", "f", "", "definition file, YAML or JSON")
+	flags.StringVarP(&file, "file", "f", "", "definition `file`, YAML or JSON")
 	flags.StringVar(&operation, "op", "", "operation, shared id or SERVICE.OPERATION (default: the only one)")
 	flags.BoolVar(&trial.response, "response", false, "the sample is the provider's answer")
 	flags.StringVar(&program, "jq", "", "a jq program to try")

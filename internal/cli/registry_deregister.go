@@ -21,18 +21,17 @@ connects: stop it, or withdraw its grant.`,
   reach registry deregister shipping --instance 3fa85f6457174562`,
 		Args: arguments(0, 1),
 	}
-	serviceFlag(cmd, &what.Service)
 	cmd.Flags().StringVar(&what.Version, "version", "", "remove only this version")
 	cmd.Flags().StringVar(&what.Instance, "instance", "", "remove only the endpoint with this `id`")
-	return clientCommand(cmd, func(s *session, args []string) (err error) {
-		if what.Instance == "" || len(args) > 0 {
-			if what.Service, err = serviceNamed(what.Service, args); err != nil {
-				return err
-			}
+	return orFlags(clientCommand(cmd, func(s *session, args []string) error {
+		if len(args) > 0 {
+			what.Service = args[0]
+		} else if what.Instance == "" {
+			return misuse("name the service to remove, or one endpoint with --instance")
 		}
 		if err := s.Request(s.Context(), wire.MethodDeregister, what, nil); err != nil {
 			return err
 		}
 		return show(cmd, what, func(w io.Writer) { say(w, "Removed %s.", what) })
-	})
+	}), "service")
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,7 +13,6 @@ import (
 
 	"github.com/agent-reach/reach/internal/cli/export"
 	"github.com/agent-reach/reach/internal/creds"
-	"github.com/agent-reach/reach/internal/definition"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/registry/openapi"
 	"github.com/agent-reach/reach/transport/wire"
@@ -32,7 +30,7 @@ type exportOptions struct {
 func registryExportCommand() *cobra.Command {
 	o := exportOptions{format: export.OpenAPI}
 	cmd := &cobra.Command{
-		Use:   "export",
+		Use:   "export [SERVICE]...",
 		Short: "Describe services as OpenAPI, as tools for a model, or as definitions",
 		Long: `Describe the services that this identity may see, or with -f those in files,
 which needs no hub.
@@ -41,18 +39,25 @@ which needs no hub.
   openai     the tools of a Chat Completions request
   anthropic  the tools of a Messages request
   yaml       definitions that register accepts, of every version`,
-		Example: `  reach registry export --service shipping --format openapi -o shipping.json
+		Example: `  reach registry export shipping --format openapi -o shipping.json
   reach registry export --format anthropic
   reach registry export -f shipping.yaml --format openai`,
-		Args: arguments(0, 0),
 	}
-	cmd.Flags().StringArrayVar(&o.services, "service", nil, "only this service; repeatable")
+	cmd.Flags().StringArrayVar(&o.services, "service", nil, "in place of an argument SERVICE; repeatable")
 	cmd.Flags().StringVar(&o.version, "version", "", "only this version (default: the newest)")
 	cmd.Flags().Var(&o.format, "format", "openapi, openai, anthropic or yaml")
 	cmd.Flags().StringArrayVarP(&o.files, "file", "f", nil, "definition `file` to describe, or - for standard input; repeatable")
 	cmd.Flags().StringVarP(&o.output, "output", "o", "", "`file` to write (default: standard output)")
-	return clientCommand(cmd, func(s *session, _ []string) error { return o.run(s) })
+	return clientCommand(cmd, func(s *session, services []string) error {
+		if o.format == export.YAML && wantsJSON(cmd) && o.toStdout() {
+			return misuse("YAML on standard output is not JSON; leave out --json, or add --output FILE")
+		}
+		o.services = append(o.services, services...)
+		return o.run(s)
+	})
 }
+
+func (o *exportOptions) toStdout() bool { return o.output == "" || o.output == "-" }
 
 func (o *exportOptions) run(s *session) error {
 	gather := o.fromHub
@@ -74,7 +79,7 @@ func (o *exportOptions) run(s *session) error {
 	if err != nil {
 		return err
 	}
-	if o.output == "" || o.output == "-" {
+	if o.toStdout() {
 		_, err := s.OutOrStdout().Write(text)
 		return err
 	}
@@ -120,9 +125,7 @@ func (o *exportOptions) fromHub(s *session) ([]*wire.Definition, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(listed.Unreachable) > 0 {
-		say(s.ErrOrStderr(), "The export may be incomplete: %s could not be asked. See `reach federation status`.", strings.Join(listed.Unreachable, ", "))
-	}
+	warnUnreachable(s.Command, listed.Unreachable)
 	all := make([]wire.ServiceQuery, len(listed.Services))
 	for i, entry := range listed.Services {
 		all[i].Service = entry.Service
@@ -149,7 +152,7 @@ func (o *exportOptions) fromHub(s *session) ([]*wire.Definition, error) {
 			return err
 		})
 	}
-	if err := requests.Wait(); err != nil {
+	if err := s.busy("Fetching definitions", requests.Wait); err != nil {
 		return nil, err
 	}
 	if o.format == export.YAML {
@@ -162,11 +165,7 @@ func (o *exportOptions) fromFiles(s *session) ([]*wire.Definition, error) {
 	var all []wire.ServiceQuery
 	written := make(map[wire.ServiceQuery][]*wire.Definition) // one for each endpoint
 	for _, path := range o.files {
-		name, data, err := readInput(s.Command, path)
-		if err != nil {
-			return nil, err
-		}
-		entries, err := definition.Read(name, data, filepath.Dir(path))
+		entries, err := readDefinitionFile(s.Command, path)
 		if err != nil {
 			return nil, err
 		}

@@ -11,17 +11,16 @@ import (
 func registryRefreshCommand() *cobra.Command {
 	var request wire.RefreshRequest
 	cmd := &cobra.Command{
-		Use:   "refresh --service NAME",
+		Use:   "refresh SERVICE",
 		Short: "Fetch a service's schemas again",
 		Long: `Have the hub fetch a service's schema_url again. New schemas apply at once. If they
 cannot be fetched or are invalid, the stored ones keep serving.`,
-		Example: `  reach registry refresh --service inventory`,
-		Args:    arguments(0, 0),
+		Example: `  reach registry refresh inventory`,
+		Args:    arguments(1, 1),
 	}
-	cmd.Flags().StringVar(&request.Service, "service", "", "the service's `name`")
 	cmd.Flags().StringVar(&request.Version, "version", "", "only this `version` (default: all)")
-	require(cmd, "service")
-	return clientCommand(cmd, func(s *session, _ []string) error {
+	return orFlags(clientCommand(cmd, func(s *session, args []string) error {
+		request.Service = args[0]
 		refreshed, err := ask[wire.Refreshed](s, wire.MethodRefresh, request)
 		if err != nil {
 			return err
@@ -35,5 +34,5 @@ cannot be fetched or are invalid, the stored ones keep serving.`,
 				}
 			}
 		})
-	})
+	}), "service")
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agent-reach/reach/internal/cli/display"
 	"github.com/agent-reach/reach/internal/definition"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -32,7 +33,7 @@ END`,
 		if err != nil {
 			return err
 		}
-		done, err := register(s, definitions)
+		done, err := display.Busy(cmd.ErrOrStderr(), "Registering", func() ([]wire.Registration, error) { return register(s, definitions) })
 		if err != nil {
 			describeRegistrations(cmd.ErrOrStderr(), done)
 			return err

@@ -31,9 +31,7 @@ func registrySearchCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if len(result.Unreachable) > 0 {
-			say(cmd.ErrOrStderr(), "Hits may be missing: %s could not be asked. See `reach federation status`.", strings.Join(result.Unreachable, ", "))
-		}
+		warnUnreachable(cmd, result.Unreachable)
 		return show(cmd, result, func(w io.Writer) { describeHits(w, result.Hits) })
 	})
 }

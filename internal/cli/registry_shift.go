@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -20,21 +19,20 @@ func registryShiftCommand() *cobra.Command {
 		end     bool
 	)
 	cmd := &cobra.Command{
-		Use:   "shift --service S VERSION=PERCENT...",
+		Use:   "shift SERVICE (TARGET=PERCENT... | --clear)",
 		Short: "Move traffic between versions or endpoints",
 		Long: `Divide a service's calls between versions, instance ids or endpoint URLs. The
 percentages add up to 100, and what is not listed gets no calls. A version at 0
 is reached only by callers that ask for it.`,
-		Example: `  reach registry shift --service shipping 2.0.0=90 2.1.0=10
-  reach registry shift --service shipping https://old.internal=50 https://new.internal=50
-  reach registry shift --service shipping --clear`,
+		Example: `  reach registry shift shipping 2.0.0=90 2.1.0=10
+  reach registry shift shipping https://old.internal=50 https://new.internal=50
+  reach registry shift shipping --clear`,
+		Args: arguments(1, math.MaxInt),
 	}
-	cmd.Flags().StringVar(&request.Service, "service", "", "the service's `name`")
 	cmd.Flags().BoolVar(&end, "clear", false, "end the shift, so that every version takes traffic")
-	require(cmd, "service")
-	return clientCommand(cmd, func(s *session, args []string) (err error) {
-		if end == (len(args) > 0) {
-			return errors.New("give either VERSION=PERCENT arguments or --clear")
+	return orFlags(clientCommand(cmd, func(s *session, args []string) (err error) {
+		if request.Service, args = args[0], args[1:]; strings.Contains(request.Service, "=") || end == (len(args) > 0) {
+			return misuse("name the service, and then give either VERSION=PERCENT arguments or --clear")
 		}
 		if request.Shares, err = parseShares(args); err != nil {
 			return err
@@ -46,7 +44,7 @@ is reached only by callers that ask for it.`,
 		return show(cmd, shift, func(w io.Writer) {
 			say(w, "Calls to %s now go to %s.", shift.Service, cmp.Or(describeShares(shift.Shares), "every version"))
 		})
-	})
+	}), "service")
 }
 
 func parseShares(args []string) (shares []wire.Share, err error) {
@@ -54,7 +52,7 @@ func parseShares(args []string) (shares []wire.Share, err error) {
 		i := strings.LastIndex(arg, "=")
 		percent, err := strconv.ParseFloat(strings.TrimSuffix(arg[i+1:], "%"), 64)
 		if i < 1 || err != nil || math.IsNaN(percent) || math.IsInf(percent, 0) {
-			return nil, fmt.Errorf("%q is not a share; write VERSION=PERCENT, as in 2.1.0=10", arg)
+			return nil, misuse("%q is not a share; write VERSION=PERCENT, as in 2.1.0=10", arg)
 		}
 		shares = append(shares, wire.Share{Target: arg[:i], Percent: percent})
 	}

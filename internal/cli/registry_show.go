@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -23,37 +22,18 @@ func registryShowCommand() *cobra.Command {
 thousand or two attempts through each hub. The suggested timeout is 2 x p95 + 200 ms.
 --json gives the whole definition, with its schemas.`,
 		Example: "  reach registry show shipping\n  reach registry show shipping --region eu --version 2.1.0 --json",
-		Args:    arguments(0, 1),
+		Args:    arguments(1, 1),
 	}
-	serviceFlag(cmd, &query.Service)
 	cmd.Flags().StringVar(&query.Version, "version", "", "the version whose definition is shown (default the newest)")
 	cmd.Flags().StringVar(&query.Region, "region", "", "the region to ask (default the nearest that has the service)")
-	return clientCommand(cmd, func(s *session, args []string) (err error) {
-		if query.Service, err = serviceNamed(query.Service, args); err != nil {
-			return err
-		}
+	return orFlags(clientCommand(cmd, func(s *session, args []string) error {
+		query.Service = args[0]
 		detail, err := ask[wire.ServiceDetail](s, wire.MethodGet, query)
 		if err != nil {
 			return err
 		}
 		return show(cmd, detail, func(w io.Writer) { describeService(w, detail) })
-	})
-}
-
-func serviceFlag(cmd *cobra.Command, service *string) {
-	cmd.Flags().StringVar(service, "service", "", "the service's `name`, in place of the argument")
-}
-
-// serviceNamed returns the service that either --service or the one argument gives.
-func serviceNamed(flag string, args []string) (string, error) {
-	switch {
-	case len(args) == 0 && flag != "":
-		return flag, nil
-	case len(args) == 1 && flag == "":
-		return args[0], nil
-	default:
-		return "", errors.New("name one service, as an argument or with --service")
-	}
+	}), "service")
 }
 
 func describeService(w io.Writer, d wire.ServiceDetail) {

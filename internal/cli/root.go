@@ -9,10 +9,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 )
 
 const (
@@ -32,44 +32,39 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(), refuseEmptyPaths(cmd))
+		err := checkFlags(cmd)
 		understood = err == nil
 		return err
 	}
 	cmd, err := root.ExecuteContextC(ctx)
-	switch {
-	case err == nil:
+	if err == nil {
 		return 0
-	case understood:
+	}
+	if _, misused := errors.AsType[usageError](err); understood && !misused {
 		printError(cmd, err, nextStep(err))
 		return exitFailure
-	default:
-		printError(cmd, err, fmt.Sprintf("See `%s --help`.", cmd.CommandPath()))
-		return exitUsage
 	}
+	if slices.Contains(args, "--json") { // The fault may have kept it from being read.
+		_ = cmd.Flags().Set("json", "true") // fails only if there is no such flag
+	}
+	printError(cmd, err, fmt.Sprintf("See `%s --help`.", cmd.CommandPath()))
+	return exitUsage
 }
 
 func newRoot() *cobra.Command {
-	root := group("reach", "Agent-Reach lets agents and tools find and call each other",
-		applyCommand(),
-		approvalsCommand(),
-		auditCommand(),
-		authCommand(),
-		caCommand(),
-		callCommand(),
-		clusterCommand(),
-		devCommand(),
-		federationCommand(),
-		hubCommand(),
-		initCommand(),
-		mcpCommand(),
-		pingCommand(),
-		policyCommand(),
-		registryCommand(),
-		secretCommand(),
-		traceCommand(),
-		versionCommand(),
-	)
+	root := group("reach", "Agent-Reach lets agents and tools find and call each other", versionCommand())
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+		}
+		root.AddCommand(commands...)
+	}
+	section("Start here", devCommand(), doctorCommand())
+	section("Find and call", callCommand(), orFlags(pingCommand(), "service"), registryCommand(), traceCommand(), mcpCommand())
+	section("Govern", applyCommand(), approvalsCommand(), auditCommand(), authCommand(), policyCommand(), secretCommand())
+	section("Run hubs", caCommand(), clusterCommand(), federationCommand(), hubCommand(), initCommand())
+	addCompletions(root)
 	root.Example = `  reach dev                                  # two local regions with demo agents
   reach call order place '{"user_id": 42}'   # in another terminal`
 	root.Version = currentBuild().Version
@@ -84,7 +79,12 @@ func group(name, summary string, commands ...*cobra.Command) *cobra.Command {
 		Use:                        name,
 		Short:                      summary,
 		SuggestionsMinimumDistance: 2,
-		RunE:                       func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if wantsJSON(cmd) {
+				return misuse("name a command after %s", cmd.CommandPath())
+			}
+			return cmd.Help()
+		},
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return nil
@@ -102,29 +102,4 @@ func group(name, summary string, commands ...*cobra.Command) *cobra.Command {
 	cmd.Flag("json").Hidden = true
 	cmd.AddCommand(commands...)
 	return cmd
-}
-
-// arguments accepts from least to most arguments, and otherwise shows the usage line.
-func arguments(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) < least || len(args) > most {
-			return fmt.Errorf("wrong number of arguments (%d); write: %s", len(args), cmd.UseLine())
-		}
-		return nil
-	}
-}
-
-func require(cmd *cobra.Command, flag string) {
-	_ = cmd.MarkFlagRequired(flag) // fails only if there is no such flag
-}
-
-// refuseEmptyPaths catches --out "$UNSET", which would mean the working
-// directory, and --creds "$UNSET", which would mean some other identity.
-func refuseEmptyPaths(cmd *cobra.Command) (err error) {
-	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if kind, _ := pflag.UnquoteUsage(flag); (kind == "folder" || kind == "file") && flag.Value.String() == "" {
-			err = fmt.Errorf("--%s is empty; give it a %s", flag.Name, kind)
-		}
-	})
-	return err
 }

@@ -22,7 +22,7 @@ func secretSetCommand() *cobra.Command {
 		path    string
 	)
 	cmd := &cobra.Command{
-		Use:   "set ID --service SERVICE --host HOST --from-file FILE",
+		Use:   "set SECRET_ID --service SERVICE --host HOST --from-file FILE",
 		Short: "Store or replace a secret, for one service and one host",
 		Long: `Store a token, a password, a PEM certificate with its key, or the PEM roots of a
 private CA. A definition names it as auth.secret_id, auth.cert_id or transport.ca_id.
@@ -88,7 +88,7 @@ func describeSecrets(w io.Writer, secrets []wire.SecretInfo) {
 
 func secretDeleteCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "delete ID",
+		Use:     "delete SECRET_ID",
 		Short:   "Delete a secret; calls that need it fail from then on",
 		Example: "  reach secret delete ship-token",
 		Args:    arguments(1, 1),

@@ -1,13 +1,20 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"log/slog"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/agent-reach/reach/internal/cli/display"
+	"github.com/agent-reach/reach/internal/creds"
+	"github.com/agent-reach/reach/internal/doctor"
 	"github.com/agent-reach/reach/sdk/reach"
+	"github.com/agent-reach/reach/transport/wire"
 )
 
 const (
@@ -48,8 +55,20 @@ func (s *session) connect() (*reach.Client, error) {
 	defer cancel()
 	var err error
 	s.client, err = reach.Connect(ctx, options)
+	if errors.Is(err, wire.NoAvailableAgent) && s.meansDev() {
+		err = wire.Refuse(wire.NoAvailableAgent, "no hub of `reach dev` answers; start it, or pass --creds for another federation")
+	}
 	return s.client, err
 }
+
+// meansDev reports whether the hubs to use are those of reach dev.
+func (s *session) meansDev() bool {
+	credentials, err := creds.Find(s.credsDir)
+	return err == nil && s.namedHubs() == "" && doctor.OfDev(credentials.Dir())
+}
+
+// namedHubs returns the addresses that the user gave, comma-separated.
+func (s *session) namedHubs() string { return cmp.Or(s.hubs, os.Getenv("REACH_HUB_ADDR")) }
 
 // Request asks a hub to run one method other than a call.
 func (s *session) Request(ctx context.Context, method string, params, result any) error {
@@ -60,6 +79,12 @@ func (s *session) Request(ctx context.Context, method string, params, result any
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	return client.Request(ctx, method, params, result)
+}
+
+// busy is [display.Busy] for work without a result.
+func (s *session) busy(label string, work func() error) error {
+	_, err := display.Busy(s.ErrOrStderr(), label, func() (any, error) { return nil, work() })
+	return err
 }
 
 func (s *session) close() {

@@ -15,7 +15,7 @@ import (
 func traceCommand() *cobra.Command {
 	var query wire.TraceQuery
 	cmd := &cobra.Command{
-		Use:     "trace_view [TRACE_ID]",
+		Use:     "trace_view TRACE_ID",
 		Aliases: []string{"trace"},
 		Short:   "Show the calls of one trace, from all regions, as a tree",
 		Long: `Show each call of a trace with its hops, attempts, rules and nested calls. START
@@ -25,21 +25,11 @@ It needs the role admin or auditor in a region that the trace passed through.`,
 		Example: `  reach trace_view --trace-id t-1
   reach trace t-1 --payloads
   reach trace t-1 --json`,
-		Args: cobra.MatchAll(arguments(0, 1), func(_ *cobra.Command, args []string) error {
-			if len(args) == 1 && query.TraceID != "" {
-				return errors.New("give the trace id once: as the argument, or with --trace-id")
-			} else if len(args) == 1 {
-				query.TraceID = args[0]
-			}
-			if query.TraceID == "" {
-				return errors.New("give a trace id; the result or error of every call has one")
-			}
-			return nil
-		}),
+		Args: arguments(1, 1),
 	}
-	cmd.Flags().StringVar(&query.TraceID, "trace-id", "", "the trace's `id`")
 	cmd.Flags().BoolVar(&query.Payloads, "payloads", false, "show the payloads and responses of services that record samples")
-	return clientCommand(cmd, func(s *session, _ []string) error {
+	return orFlags(clientCommand(cmd, func(s *session, args []string) error {
+		query.TraceID = args[0]
 		found, err := ask[wire.Trace](s, wire.MethodTrace, query)
 		if err != nil {
 			return err
@@ -50,5 +40,5 @@ It needs the role admin or auditor in a region that the trace passed through.`,
 			return errors.New(strings.Join(append([]string{missing}, trace.Gaps(found.TraceGaps)...), "\n"))
 		}
 		return show(cmd, found, func(w io.Writer) { trace.Print(w, found, "") })
-	})
+	}), "trace-id")
 }
