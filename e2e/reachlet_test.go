@@ -16,12 +16,15 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/coder/websocket"
 
 	"github.com/agent-reach/reach/e2e/testbed"
 	"github.com/agent-reach/reach/sdk/reach"
+	"github.com/agent-reach/reach/transport/rpc"
 	"github.com/agent-reach/reach/transport/wire"
+	"github.com/agent-reach/reach/transport/ws"
 )
 
 // reachletProgram is built once, beside the reach program.
@@ -397,4 +400,59 @@ func TestReachletCommands(t *testing.T) {
 	wantText(t, succeed(t, run("", "completion", "bash")), "reachlet")
 	fail(t, run("node: {}\nhub: {adr: x}\n", "validate"), "reach.yaml:2", `did you mean "addr"`)
 	fail(t, run("", "start", "--listen", "127.0.0.1:0"), "no credentials found")
+}
+
+func orStop[T any](value T, err error) func(*testing.B) T {
+	return func(b *testing.B) T {
+		b.Helper()
+		if err != nil {
+			b.Fatal(err)
+		}
+		return value
+	}
+}
+
+// BenchmarkReachlet makes the same calls over WebSocket to a hub, and to a reachlet in front of it.
+func BenchmarkReachlet(b *testing.B) {
+	ctx := b.Context()
+	f := orStop(testbed.Start(ctx, testbed.Options{Binary: binary, Regions: []string{"us"}, HubsPerRegion: 1}))(b)
+	defer f.Close()
+	dir := orStop(f.Issue(ctx, "us", "echo", wire.Grants{}))(b)
+	orStop(orStop(f.Connect(ctx, dir))(b).Provide(ctx, reach.Definition{Service: "echo", ACL: []string{"echo"}}, echo()))(b)
+	direct := orStop(f.Connect(ctx, dir))(b)
+	r := orStop(testbed.StartReachlet(ctx, testbed.ReachletOptions{Binary: orStop(reachletProgram())(b), Dir: b.TempDir(), Env: []string{"REACH_CREDS=" + dir}}))(b)
+	options := ws.Options{MessageBytes: 1 << 20, PingInterval: time.Minute, Timeout: time.Minute}
+	socket := orStop(ws.Dial(ctx, "ws"+strings.TrimPrefix(r.URL, "http")+"/ws", nil, http.Header{"Authorization": {"Bearer " + r.Secret}}, options))(b)
+	local := rpc.New(socket, rpc.Service{Limits: wire.TrustedLimits()})
+	var running sync.WaitGroup
+	running.Go(func() { _ = local.Run() })
+	b.Cleanup(func() {
+		local.Close()
+		running.Wait()
+		_ = r.Kill()
+	})
+
+	payload := reach.JSON(`{"text":"` + strings.Repeat("x", 200) + `"}`)
+	measure := func(name string, call func() error) {
+		b.Run(name, func(b *testing.B) {
+			b.SetParallelism(64)
+			b.RunParallel(func(pb *testing.PB) {
+				for pb.Next() {
+					if err := call(); err != nil {
+						b.Error(err)
+						return
+					}
+				}
+			})
+			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "calls/s")
+		})
+	}
+	measure("direct", func() error {
+		_, err := direct.Invoke(ctx, reach.Call{Service: "echo", Operation: "echo", Payload: payload}, nil)
+		return err
+	})
+	measure("reachlet", func() error {
+		_, err := local.Call(ctx, wire.MethodInvoke, &wire.Call{Service: "echo", Operation: "echo", Payload: payload})
+		return err
+	})
 }
