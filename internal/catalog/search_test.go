@@ -99,6 +99,8 @@ func BenchmarkSearch(b *testing.B) {
 	for _, run := range [][3]string{
 		{"common", "all", "get record"}, {"sentence", "all", sentence}, {"Chinese", "all", "查询客户的订单状态"},
 		{"typos", "all", "custmer invocie paymnet"}, {"sees-few", "few", sentence},
+		{"long", "all", "get list search create delete update the order, customer, invoice, price, user, file, message, status, payment and report record " +
+			"or show, find, add, remove, change a purchase, client, bill, cost, account, document, chat or state 查询订单"},
 	} {
 		b.Run(run[0], func(b *testing.B) {
 			search(b, run[1], run[2])
@@ -111,7 +113,19 @@ func BenchmarkSearch(b *testing.B) {
 			b.ReportMetric(built.Seconds(), "indexing-s")
 		})
 	}
-	b.Run("sees-none-first-search", func(b *testing.B) {
+	b.Run("first-search-denied-by-rule", func(b *testing.B) {
+		allowing := rules
+		defer func() { rules = allowing }()
+		for b.Loop() {
+			if rules, err = policy.Compile("us", []*wire.RuleSet{{Name: "closed", Rules: []wire.Rule{{Action: wire.Action{Effect: "deny"}}}}}); err != nil {
+				b.Fatal(err)
+			}
+			if search(b, "all", sentence) != 0 {
+				b.Fatal("a denied caller has hits")
+			}
+		}
+	})
+	b.Run("first-search-in-no-acl", func(b *testing.B) {
 		for b.Loop() {
 			search(b, fmt.Sprint("stranger-", rand.Int()), sentence)
 		}

@@ -14,7 +14,7 @@ const (
 	// fieldBytes is how much of one field is indexed.
 	fieldBytes = 4096
 	// saturation and lengthBias are BM25's k1 and b.
-	saturation = 0.9
+	saturation = 1.2
 	lengthBias = 0.5
 )
 

@@ -23,7 +23,10 @@ type Index struct {
 	// documents only grows, until compact drops those of replaced services.
 	documents []document
 	live      int
-	terms     map[string]*postings
+	// owners numbers each document's entry, from 0 to below entries.
+	owners  []int32
+	entries int32
+	terms   map[string]*postings
 	// vocabulary has the keys of terms in order, for completing prefixes.
 	vocabulary btree.Set[string]
 
@@ -32,8 +35,8 @@ type Index struct {
 	embedded int
 
 	hidden *lru.Cache[any, bitset]
-	// tallies is scratch space, with a place for each document.
-	tallies []tally
+	// tallies and contexts are scratch space, with a place for each document and each entry.
+	tallies, contexts []tally
 }
 
 // entry is an indexed service. Its service is nil once it has been replaced or removed.
@@ -92,7 +95,7 @@ func (x *Index) add(e *entry) {
 	for v, version := range e.service.Versions {
 		for o := range version.Definition.Capabilities {
 			id := int32(len(x.documents))
-			x.documents = append(x.documents, document{entry: e, version: int32(v), operation: int32(o)})
+			x.keep(document{entry: e, version: int32(v), operation: int32(o)})
 			x.live++
 			x.language.impacts(version.Definition, &version.Definition.Capabilities[o], func(term string, impact uint8) {
 				list := x.terms[term]
@@ -106,6 +109,13 @@ func (x *Index) add(e *entry) {
 			})
 		}
 	}
+}
+
+func (x *Index) keep(d document) {
+	if len(x.documents) == 0 || x.documents[len(x.documents)-1].entry != d.entry {
+		x.entries++
+	}
+	x.documents, x.owners = append(x.documents, d), append(x.owners, x.entries-1)
 }
 
 // remove reads the service's text again, which spares the memory of a list of terms for each document.
@@ -127,11 +137,12 @@ func (x *Index) remove(e *entry) {
 
 // compact renumbers the live documents from zero.
 func (x *Index) compact() {
-	renumbered := make([]int32, len(x.documents))
-	kept := make([]document, 0, x.live)
-	for id, d := range x.documents {
+	all, renumbered := x.documents, make([]int32, len(x.documents))
+	x.documents, x.owners, x.entries = make([]document, 0, x.live), make([]int32, 0, x.live), 0
+	for id, d := range all {
 		if renumbered[id] = -1; d.service != nil {
-			renumbered[id], kept = int32(len(kept)), append(kept, d)
+			renumbered[id] = int32(len(x.documents))
+			x.keep(d)
 		}
 	}
 	for _, list := range x.terms {
@@ -143,7 +154,7 @@ func (x *Index) compact() {
 		}
 		list.documents, list.impacts = documents, impacts
 	}
-	x.documents, x.tallies, x.embedded = kept, nil, 0
+	x.tallies, x.contexts, x.embedded = nil, nil, 0
 	x.hidden.Purge()
 	x.forgetUnusedMeanings()
 }

@@ -1,62 +1,43 @@
 package search
 
 import (
-	_ "embed"
-	"slices"
 	"strings"
 
 	"github.com/kljensen/snowball/english"
 )
 
-//go:embed synonyms.txt
-var synonymTable string
-
 const (
 	// fillers say nothing about what is wanted. English has the stemmer's list too.
 	fillers = `please want need like would could can let us help tell give someone something somebody thing way able may might must also via using m d ll ve re much many
+		anyone anything everyone somewhere anywhere whether really actually kindly hi hey thanks one two three didn doesn isn haven hasn won yet still
 		的 了 吗 呢 吧 啊 我 你 他 她 它 们 请 把 是 在 和 与 或 给 个 这 那 有 要 想 帮 到 从 为 一 下 里 些 就 都 还 会 能 被
-		帮我 帮忙 一下 一个 一张 一份 一条 一封 这个 那个 怎么 怎样 怎么样 如何 什么 可以 需要 想要 我们 请问 哪些 是否 有没有 是不是 多少`
+		帮我 帮忙 一下 一个 一张 一份 一条 一封 这个 那个 怎么 怎样 怎么样 如何 什么 可以 需要 想要 我们 请问 哪些 是否 有没有 是不是 多少
+		怎么办 一次 一辆 一家 一本 一笔 这张 这段 这些 这份 这篇 麻烦 能不能 我想 我要 给我 已经 应该 一点 太 很 得 着 去 没 不`
 	// particles are stop words in a sentence, but tell turnOn from turnOff.
 	particles = "on off up down in out who"
+	// skippable words may stand inside a phrase, as in "book a table".
+	skippable = "a an the my our your his her their this that it me them someone"
+	// farthestParticle is how many words after its verb a particle may come, as in "turn the hall light off".
+	farthestParticle = 4
 
-	longestWord = 4 // in characters, of the table's Chinese words
+	longestWord = 5 // in characters, of the thesaurus's Chinese words
 	stemsKept   = 1 << 16
 	// characterShare is what one Chinese character counts for, against a word.
 	characterShare = 0.3
+	// halfShare is what each half of a compound counts for.
+	halfShare = 0.7
 )
 
 // language turns text into terms: stems, and single and paired Chinese characters.
 type language struct {
-	synonyms map[string][]string
-	// words maps the table's words, as written, to their terms.
-	words map[string]string
-	// verbs are the terms for what nearly every service does, such as get and create.
-	verbs     map[string]bool
-	fillers   map[string]bool
-	particles map[string]bool
-	stems     map[string]string
+	*thesaurus
+	fillers, particles, skippable map[string]bool
+	stems                         map[string]string
 }
 
 func newLanguage() *language {
-	l := &language{
-		synonyms: map[string][]string{}, words: map[string]string{}, verbs: map[string]bool{}, stems: map[string]string{},
-		fillers: setOf(fillers), particles: setOf(particles),
-	}
-	for line := range strings.Lines(synonymTable) {
-		if strings.HasPrefix(line, "#") {
-			continue
-		}
-		line, verb := strings.CutPrefix(line, "*")
-		group := strings.Fields(line)
-		for i, word := range group {
-			group[i] = l.stem(word)
-			l.words[word] = group[i]
-		}
-		for _, term := range group {
-			l.verbs[term] = l.verbs[term] || verb
-			l.synonyms[term] = slices.Compact(slices.Sorted(slices.Values(append(l.synonyms[term], group...))))
-		}
-	}
+	l := &language{fillers: setOf(fillers), particles: setOf(particles), skippable: setOf(skippable), stems: map[string]string{}}
+	l.thesaurus = readThesaurus(l.stem)
 	return l
 }
 
@@ -82,33 +63,71 @@ func (l *language) stem(word string) string {
 	return stem
 }
 
-func (l *language) knows(term string) bool { return l.synonyms[term] != nil }
-
 func (l *language) isStop(word string) bool { return l.fillers[word] || english.IsStopWord(word) }
 
-// terms reports each term of a capability's text with what it counts for, and returns the text's length in words.
-func (l *language) terms(text string, isName bool, found func(term string, share float32)) (length float32) {
-	previous := ""
-	for run, dense := range runs(text) {
-		if dense {
-			length, previous = length+l.denseTerms(run, found), ""
-			continue
-		}
-		words := humps(run)
-		if len(words) > 1 {
-			found(l.stem(strings.ToLower(run)), 1)
-		}
-		for _, word := range words {
-			// "Look up" and "time zone" are also written as one word.
-			if term := l.words[previous+word]; term != "" && previous != "" {
-				found(term, 1)
+// phrases reports each known phrase among words, with the places of its first and last word.
+func (l *language) phrases(words []string, found func(term string, first, last int)) {
+	for first, word := range words {
+		// "Data base" is also written as one word.
+		if first+1 < len(words) && !l.isStop(word) {
+			if term := l.words[word+words[first+1]]; term != "" {
+				found(term, first, first+1)
 			}
-			if previous = word; !l.isStop(word) || isName && l.particles[word] {
-				found(l.stem(word), 1)
-				length++
+		}
+		opening := l.stem(word)
+		for last := first + 1; last < len(words) && l.openings[opening]; last++ {
+			if longer := opening + " " + l.stem(words[last]); l.knows(longer) || l.openings[longer] {
+				if opening = longer; l.knows(longer) {
+					found(longer, first, last)
+				}
+			} else if !l.skippable[words[last]] {
+				l.partedPhrase(words, first, last, found)
+				break
 			}
 		}
 	}
+}
+
+// partedPhrase looks from next on for the particle of the verb at first. "In" and "on" that
+// are followed by more are left alone, as they mostly start a place or a time.
+func (l *language) partedPhrase(words []string, first, next int, found func(term string, first, last int)) {
+	for last := next + 1; last < min(len(words), first+farthestParticle+1); last++ {
+		word := words[last]
+		if word != "back" && !l.particles[word] || (word == "in" || word == "on") && last+1 < len(words) {
+			continue
+		}
+		if term := l.stem(words[first]) + " " + word; l.knows(term) {
+			found(term, first, first)
+		}
+	}
+}
+
+// terms reports each term of a capability's text with what it counts for, and returns the text's length in words.
+func (l *language) terms(text string, isName bool, found func(term string, share float32)) (length float32) {
+	words := make([]string, 0, 32)
+	for run, dense := range runs(text) {
+		if dense {
+			length += l.denseTerms(run, found)
+			continue
+		}
+		parts := humps(run)
+		if words = append(words, parts...); len(parts) > 1 {
+			found(l.stem(strings.ToLower(run)), 1)
+		}
+	}
+	for _, word := range words {
+		if l.isStop(word) && (!isName || !l.particles[word]) {
+			continue
+		}
+		term := l.stem(word)
+		found(term, 1)
+		if length++; isName && !l.knows(term) {
+			for _, half := range l.halves(word) {
+				found(half, halfShare)
+			}
+		}
+	}
+	l.phrases(words, func(term string, _, _ int) { found(term, 1) })
 	return length
 }
 

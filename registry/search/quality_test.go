@@ -46,14 +46,14 @@ func service(name string, operations ...string) *registry.Service {
 }
 
 func TestTheRightCapabilityIsInTheTopFive(t *testing.T) {
+	const leastPercent = 90
 	services := testCatalog(t)
 	whole := indexOf(services...)
 	if whole.live < 500 {
 		t.Fatalf("the catalog has %d capabilities", whole.live)
 	}
 	layouts := map[string][]*Index{"one region": {whole}, "uneven regions": {indexOf(services[:2]...), indexOf(services[2:40]...), indexOf(services[40:]...)}}
-	// The floor for the held-out queries is no target: it only catches a step back.
-	for file, leastPercent := range map[string]int{"queries.txt": 90, "heldout.txt": 66} {
+	for _, file := range []string{"tuning1.txt", "tuning2.txt", "fresh.txt"} {
 		for layout, regions := range layouts {
 			t.Run(file+" "+layout, func(t *testing.T) {
 				queries, right := dataLines(t, file), 0

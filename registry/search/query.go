@@ -1,7 +1,6 @@
 package search
 
 import (
-	"math"
 	"strings"
 	"unicode/utf8"
 
@@ -14,13 +13,15 @@ const (
 	translationWorth = 0.9
 	typoWorth        = 0.8
 	prefixWorth      = 0.6
+	hintWorth        = 0.5
 )
 
 // What a part of the query weighs, against an ordinary word.
 const (
-	verbWeight     = 0.6
-	pairWeight     = 0.7
-	fragmentWeight = 0.25
+	partWeight      = 0.5 // a word of a phrase
+	characterWeight = 0.6 // a Chinese word of one character
+	pairWeight      = 0.7
+	fragmentWeight  = 0.25
 )
 
 const (
@@ -30,18 +31,6 @@ const (
 	// priorSize is added to the catalog's size, so that a small region does not take its every word for common.
 	priorSize = 50
 )
-
-// concept is one thing that a query asks for. A document scores by its best form only.
-type concept struct {
-	weight float32
-	forms  []form
-}
-
-// form is a term that expresses a concept. Its weight is at most the concept's.
-type form struct {
-	*postings
-	weight float32
-}
 
 // reading collects the concepts of one query.
 type reading struct {
@@ -53,30 +42,56 @@ type reading struct {
 
 func (x *Index) read(query string) []concept {
 	r := reading{Index: x, seen: map[string]bool{}}
-	previous := ""
-	for run, dense := range runs(query) {
-		if dense {
-			r.readDense([]rune(run))
-			previous = ""
+	var words []string
+	var dense [][]rune
+	for run, isDense := range runs(query) {
+		if isDense {
+			dense = append(dense, []rune(run))
 			continue
 		}
-		words := humps(run)
-		if len(words) > 1 {
+		parts := humps(run)
+		if words = append(words, parts...); len(parts) > 1 {
 			r.addCompound(strings.ToLower(run))
 		}
-		for _, word := range words {
-			if previous != "" && (!x.language.isStop(previous) || x.language.words[previous+word] != "") {
-				r.addCompound(previous + word)
-			}
-			if previous = word; x.language.particles[word] {
-				r.add(word, fragmentWeight, nil)
-			} else if !x.language.isStop(word) {
-				r.add(x.language.stem(word), 1, r.guess(word))
+	}
+	r.readWords(words)
+	r.readDense(dense)
+	return r.concepts
+}
+
+func (r *reading) readWords(words []string) {
+	l, inPhrase := r.language, make([]bool, len(words))
+	l.phrases(words, func(term string, first, last int) {
+		// A phrase and its spelling as one word are one concept.
+		if !inPhrase[first] || !inPhrase[last] {
+			r.add(term, 1, nil)
+		}
+		inPhrase[first], inPhrase[last] = true, true
+	})
+	for i, word := range words {
+		if i > 0 && !inPhrase[i] && !l.isStop(words[i-1]) {
+			r.addCompound(words[i-1] + word)
+		}
+		switch term := l.stem(word); {
+		case l.isStop(word) && !inPhrase[i] && l.words[word] != "":
+			r.add(term, partWeight, nil)
+		case l.particles[word] || isNumber(word):
+			r.add(word, fragmentWeight, nil)
+		case l.isStop(word):
+		case inPhrase[i]:
+			r.add(term, partWeight, nil)
+		case r.terms[term] != nil || l.knows(term):
+			r.add(term, 1, nil)
+		default:
+			r.add(term, 1, r.guess(word))
+			for _, half := range l.halves(word) {
+				r.add(half, halfShare, nil)
 			}
 		}
 	}
-	return r.concepts
 }
+
+func isNumber(word string) bool { return strings.Trim(word, "0123456789") == "" }
 
 // addCompound adds words written as one, if that is a word.
 func (r *reading) addCompound(word string) {
@@ -85,45 +100,10 @@ func (r *reading) addCompound(word string) {
 	}
 }
 
-// readDense takes the longest known words from the left, and what is between them by pairs and characters.
-func (r *reading) readDense(text []rune) {
-	l, known := r.language, make([]bool, len(text))
-	for i := 0; i < len(text); i++ {
-		for size := min(longestWord, len(text)-i); size > 0; size-- {
-			word := string(text[i : i+size])
-			if !l.knows(word) && !l.fillers[word] {
-				continue
-			}
-			if l.knows(word) {
-				r.add(word, min(1, float32(size)/2), nil)
-			}
-			for j := range size {
-				known[i+j] = size > 1 || l.fillers[word]
-			}
-			i += size - 1
-			break
-		}
-	}
-	for i, character := range text {
-		if i > 0 {
-			weight := float32(pairWeight)
-			if known[i-1] || known[i] {
-				weight = fragmentWeight
-			}
-			if pair := string(text[i-1 : i+1]); !l.fillers[pair] && (weight == pairWeight || r.terms[pair] != nil) {
-				r.add(pair, weight, nil)
-			}
-		}
-		if single := string(character); !l.fillers[single] && (!known[i] || r.terms[single] != nil) {
-			r.add(single, fragmentWeight, nil)
-		}
-	}
-}
-
 // guess returns the terms that an unknown word may have been meant as, with their worth.
 func (r *reading) guess(word string) map[string]float32 {
 	stem := r.language.stem(word)
-	if r.terms[stem] != nil || r.language.knows(stem) || len(word) < 3 || strings.Trim(word, "0123456789") == "" {
+	if len(word) < 3 {
 		return nil
 	}
 	worth := map[string]float32{}
@@ -157,50 +137,4 @@ func (x *Index) begins(prefix string) (found bool) {
 		return false
 	})
 	return found
-}
-
-// add makes a concept of a term, its synonyms, and any guesses at it.
-func (r *reading) add(term string, weight float32, worth map[string]float32) {
-	if r.seen[term] || len(r.concepts) == mostConcepts {
-		return
-	}
-	if r.seen[term] = true; worth == nil {
-		worth = map[string]float32{}
-	}
-	for _, synonym := range r.language.synonyms[term] {
-		switch {
-		case utf8.RuneCountInString(synonym) == 1: // It is part of too many other words.
-		case (synonym[0] < utf8.RuneSelf) != (term[0] < utf8.RuneSelf):
-			worth[synonym] = translationWorth
-		default:
-			worth[synonym] = synonymWorth
-		}
-	}
-	if worth[term] = 1; r.language.verbs[term] {
-		weight *= verbWeight
-	}
-	// Stand-ins are as rare as all of them together, so that an odd synonym does not outweigh the word itself.
-	together := 0
-	for other := range worth {
-		if list := r.terms[other]; list != nil {
-			together += list.live
-		}
-	}
-	standIn := weight * r.rarity(together)
-	c := concept{weight: standIn}
-	for other, share := range worth {
-		if list := r.terms[other]; other == term && list != nil {
-			c.weight = (standIn + weight*r.rarity(list.live)) / 2
-			c.forms = append(c.forms, form{list, c.weight})
-		} else if list != nil {
-			c.forms = append(c.forms, form{list, share * standIn})
-		}
-	}
-	r.concepts = append(r.concepts, c)
-}
-
-// rarity is the inverse document frequency of what so many documents have.
-func (x *Index) rarity(documents int) float32 {
-	documents = max(1, min(documents, x.live))
-	return float32(math.Log(1 + float64(x.live+priorSize-documents)/float64(documents+1)))
 }

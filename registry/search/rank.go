@@ -10,6 +10,10 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
+// contextShare is the part of a score that comes from the best of the whole service, so that
+// "stock price" prefers a service about both to one about either.
+const contextShare = 0.2
+
 // Query is one search.
 type Query struct {
 	Text string
@@ -40,6 +44,15 @@ type tally struct {
 	concept int32
 }
 
+// count keeps the best score of each concept. Concepts come in order.
+func (t *tally) count(concept int32, score float32) {
+	if t.concept != concept {
+		t.total, t.best, t.concept = t.total+t.best, score, concept
+	} else if score > t.best {
+		t.best = score
+	}
+}
+
 type bitset []uint64
 
 // Search returns the best matches that the asker may see, best first.
@@ -57,21 +70,21 @@ func (x *Index) scoreWords(concepts []concept) {
 	for _, c := range concepts {
 		whole += c.weight
 	}
+	x.contexts = append(x.contexts[:0], make([]tally, x.entries)...)
 	for number, c := range concepts {
 		for _, f := range c.forms {
 			scale := f.weight / whole / math.MaxUint8
 			for i, id := range f.documents {
-				t, score := &x.tallies[id], scale*float32(f.impacts[i])
-				if t.concept != int32(number) {
-					t.total, t.best, t.concept = t.total+t.best, score, int32(number)
-				} else if score > t.best {
-					t.best = score
-				}
+				score := scale * float32(f.impacts[i])
+				x.tallies[id].count(int32(number), score)
+				x.contexts[x.owners[id]].count(int32(number), score)
 			}
 		}
 	}
 	for id := range x.tallies {
-		x.tallies[id].total += x.tallies[id].best
+		if t, context := &x.tallies[id], &x.contexts[x.owners[id]]; t.best > 0 {
+			t.total = (1-contextShare)*(t.total+t.best) + contextShare*(context.total+context.best)
+		}
 	}
 }
 

@@ -56,6 +56,45 @@ func TestWaysToMatch(t *testing.T) {
 	}
 }
 
+func TestTheThesaurusLeadsToOtherWords(t *testing.T) {
+	x := indexOf(service("s", "logout", "login", "sendmail", "deleteRow", "addRow", "thermostat", "a 请假", "b 假发"))
+	for query, want := range map[string]string{
+		"sign in": "login", "sign the old user out": "logout", "log me out": "logout", "email": "sendmail", "removerow": "deleteRow",
+		"get rid of a row": "deleteRow", "chilly": "thermostat", "请个假": "a", "day off": "a", "退出登录": "logout",
+	} {
+		if got := find(x, query); len(got) == 0 || got[0] != "s."+want {
+			t.Errorf("%q finds %v, not %s first", query, got, want)
+		}
+	}
+	if got := find(indexOf(service("s", "chilly")), "thermostat"); got != nil {
+		t.Errorf("a hint leads backwards to %v", got)
+	}
+}
+
+func TestEveryEntryOfTheThesaurusCanMatch(t *testing.T) {
+	l := newLanguage()
+	for _, line := range thesaurusLines() {
+		words, hints, _ := strings.Cut(strings.TrimLeft(line, "*~"), ">")
+		for word := range strings.FieldsFuncSeq(words, func(r rune) bool { return r == ' ' || r == '_' }) {
+			if characters := []rune(word); !slices.Equal(humps(word), []string{word}) || unspaced(characters[0]) && len(characters) > longestWord {
+				t.Errorf("no text is split into %q", word)
+			}
+		}
+		for hint := range strings.FieldsSeq(hints) {
+			if l.words[hint] == "" {
+				t.Errorf("the hint %q names no group", hint)
+			}
+		}
+	}
+}
+
+func TestTheRestOfAServiceBreaksATie(t *testing.T) {
+	x := indexOf(service("a", "stock", "shelf"), service("b", "stock", "dividend"))
+	if got := find(x, "stock dividend"); slices.Index(got, "b.stock") > slices.Index(got, "a.stock") {
+		t.Fatal(got)
+	}
+}
+
 func TestVersionsOfAnOperationMatchOnce(t *testing.T) {
 	s := service("s", "quote Prices")
 	s.Versions = append(s.Versions, service("s", "Quote Prices a parcel").Versions...)
