@@ -18,11 +18,6 @@ const (
 	longestTTL = 3650 * day
 )
 
-// IdentityParts are the parts that keep revoked identities out.
-type IdentityParts struct {
-	Revocations *revocation.Keeper
-}
-
 func (s *Server) addAuthMethods() {
 	s.methods[wire.MethodIssue] = action(issue, func(r wire.IssueRequest) string { return r.Name }).needs(registry.RoleAdmin)
 	s.methods[wire.MethodInvite] = action(makeInvite, func(r wire.InviteRequest) string { return r.Name }).needs(registry.RoleAdmin)

@@ -6,9 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/agent-reach/reach/internal/audit"
 	"github.com/agent-reach/reach/internal/catalog"
-	"github.com/agent-reach/reach/internal/endpoints"
 	"github.com/agent-reach/reach/internal/endpoints/beats"
 	"github.com/agent-reach/reach/internal/endpoints/ping"
 	"github.com/agent-reach/reach/registry"
@@ -21,33 +19,11 @@ const (
 	peerPing      = "reach.peer.ping"
 )
 
-// HealthParts know which instances are alive.
-type HealthParts struct {
-	Endpoints *endpoints.Endpoints
-	Pinger    *ping.Pinger
-}
-
 func (s *Server) addHealthMethods() {
 	s.methods[wire.MethodHeartbeat], s.peerMethods[peerHeartbeat] = answer(heartbeat), answerRegionIn(heartbeatHere)
 	s.methods[wire.MethodPing], s.peerMethods[peerPing] = answer(pingService), answerRegionIn(pingHere)
 	s.peerMethods[beats.Method] = sibling(receiveBeats)
 	s.peerMethods[ping.Method] = anyHub(probe)
-	for _, name := range []string{wire.MethodRegister, wire.MethodDefine} {
-		s.methods[name] = s.methods[name].countsAsHeartbeat()
-	}
-}
-
-// countsAsHeartbeat makes a registration a sign of life, though it may change nothing in the registry.
-func (m method) countsAsHeartbeat() method {
-	run := m.run
-	m.run = func(ctx context.Context, s *session, request *wire.Request, record *audit.Record) (any, error) {
-		result, err := run(ctx, s, request, record)
-		if registration, ok := result.(wire.Registration); ok && err == nil {
-			_, _ = heartbeatHere(ctx, s.Server, s.viewer(), wire.Beat{Instance: registration.Instance}) // Not every definition has an instance.
-		}
-		return result, err
-	}
-	return m
 }
 
 // heartbeat passes a visitor's beat on to its home region, unless the instance is here.

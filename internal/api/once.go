@@ -7,14 +7,6 @@ import (
 	"github.com/agent-reach/reach/transport/peer"
 )
 
-// OnceParts keep once operations from running twice.
-type OnceParts struct {
-	// Once claims keys for the calls that this hub serves.
-	Once *once.Ledger
-	// OnceHome records them for this region's identities, wherever the call is served.
-	OnceHome *once.Home
-}
-
 func (s *Server) addOnceMethods() { s.peerMethods[once.Method] = anyHub(answerOnce) }
 
 func answerOnce(ctx context.Context, s *Server, _ peer.Hub, question once.Question) (once.Answer, error) {

@@ -15,10 +15,9 @@ import (
 )
 
 func (s *Server) addRegisterMethods() {
-	s.Catalog.Limits, s.Catalog.Guard, s.Catalog.Secrets = s.Limits, s.Endpoints.Guard, s.Secrets.Of
 	s.methods[wire.MethodRegister] = registering(register)
 	s.methods[wire.MethodDefine] = registering(define)
-	s.methods[wire.MethodDeregister] = action(deregister, deregistrationName)
+	s.methods[wire.MethodDeregister] = action(deregister, wire.Deregistration.String)
 	s.methods[wire.MethodUpload] = answer(upload)
 	s.methods[wire.MethodRefresh] = action(refresh, func(r wire.RefreshRequest) string { return strings.TrimSpace(r.Service + " " + r.Version) })
 }
@@ -37,6 +36,10 @@ func registering(f func(context.Context, *session, wire.Definition) (wire.Regist
 		}
 		record.Target = strings.TrimSpace(written.Service + " " + written.Version)
 		registration, err := f(ctx, s, written.Definition)
+		if err == nil && registration.Instance != "" {
+			// Registering is a sign of life, though it may change nothing in the registry.
+			_, _ = heartbeatHere(ctx, s.Server, s.viewer(), wire.Beat{Instance: registration.Instance})
+		}
 		return registration, written.Reword(err)
 	}}
 }
@@ -66,10 +69,6 @@ func upload(_ context.Context, s *session, part wire.UploadPart) (none, error) {
 
 func refresh(ctx context.Context, s *session, request wire.RefreshRequest) (wire.Refreshed, error) {
 	return s.Catalog.Refresh(ctx, s.caller.Load(), request)
-}
-
-func deregistrationName(d wire.Deregistration) string {
-	return strings.Join(strings.Fields(d.Service+" "+d.Version+" "+d.Instance), " ")
 }
 
 func define(ctx context.Context, s *session, d wire.Definition) (wire.Registration, error) {

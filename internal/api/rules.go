@@ -3,16 +3,9 @@ package api
 import (
 	"context"
 
-	"github.com/agent-reach/reach/internal/rulebook"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/transport/wire"
 )
-
-// RulesParts are the region's rule sets, and the way to change them.
-type RulesParts struct {
-	Rules      *rulebook.Book
-	RuleEditor *rulebook.Editor
-}
 
 func (s *Server) addRulesMethods() {
 	setName := func(query wire.RuleQuery) string { return query.Name }

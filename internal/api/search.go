@@ -12,11 +12,6 @@ import (
 
 const peerSearch = "reach.peer.search"
 
-// SearchParts are the parts that search uses.
-type SearchParts struct {
-	Finder catalog.Finder
-}
-
 func (s *Server) addSearchMethods() {
 	s.methods[wire.MethodSearch], s.peerMethods[peerSearch] = answer(searchRegions), answerRegion(searchHere)
 }

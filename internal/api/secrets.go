@@ -3,15 +3,9 @@ package api
 import (
 	"context"
 
-	"github.com/agent-reach/reach/internal/secrets"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/transport/wire"
 )
-
-// SecretsParts are the parts behind the methods for upstream secrets.
-type SecretsParts struct {
-	Secrets *secrets.Secrets
-}
 
 func (s *Server) addSecretsMethods() {
 	s.methods[wire.MethodSecretSet] = action(setSecret, func(p wire.SecretSetting) string { return secretName(p.ID) }).needs(registry.RoleAdmin)

@@ -5,57 +5,17 @@ package api
 
 import (
 	"context"
-	"log/slog"
 	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/agent-reach/reach/cluster"
-	"github.com/agent-reach/reach/federation"
-	"github.com/agent-reach/reach/federation/gossip"
-	"github.com/agent-reach/reach/internal/audit"
-	"github.com/agent-reach/reach/internal/catalog"
-	"github.com/agent-reach/reach/internal/identity"
-	"github.com/agent-reach/reach/internal/presence"
-	"github.com/agent-reach/reach/internal/watch/feed"
-	"github.com/agent-reach/reach/registry"
-	"github.com/agent-reach/reach/router"
-	"github.com/agent-reach/reach/transport/peer"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
 // movingTime is how long a client that was asked to leave has to settle elsewhere.
 const movingTime = 3 * time.Second
-
-// Parts are the parts of a hub that its methods use.
-type Parts struct {
-	Region, Node string
-	Limits       wire.Limits
-	Keys         *identity.Keyring
-	View         func() *registry.View
-	Cluster      *cluster.Node
-	Catalog      *catalog.Catalog
-	Router       *router.Router
-	Presence     *presence.Presence
-	Mesh         *peer.Mesh
-	Gossip       *gossip.Node
-	Federation   *federation.Federation
-	Feed         *feed.Feed
-	Audit        *audit.Log
-	Logger       *slog.Logger
-
-	IdentityParts
-	RulesParts
-	QuotaParts
-	StepUpParts
-	TrustParts
-	SecretsParts
-	OnceParts
-	HealthParts
-	SearchParts
-}
 
 // Server answers clients and other hubs. It starts closed: see [Server.Open].
 type Server struct {

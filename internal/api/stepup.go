@@ -10,12 +10,6 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-// StepUpParts hold calls back until a person consents.
-type StepUpParts struct {
-	Approvals *stepup.Approvals
-	Risk      *stepup.Risk
-}
-
 func (s *Server) addStepUpMethods() {
 	approvers := []string{registry.RoleApprover, registry.RoleAdmin}
 	s.methods[wire.MethodApprovals] = answer(listApprovals).needs(approvers...)

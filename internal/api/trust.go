@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/agent-reach/reach/internal/rotation"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/transport/peer"
 	"github.com/agent-reach/reach/transport/wire"
@@ -18,11 +17,6 @@ const (
 	// promptTimeout is how long a hub's clients have to renew when asked.
 	promptTimeout = 5 * time.Second
 )
-
-// TrustParts keep credentials and the hub's own keys current.
-type TrustParts struct {
-	Keeper *rotation.Keeper
-}
 
 func (s *Server) addTrustMethods() {
 	s.methods[wire.MethodCAAdvance] = action(advanceCA, func(step wire.CAStep) string { return fmt.Sprint("phase ", step.Phase) }).needs(registry.RoleAdmin)

@@ -37,7 +37,10 @@ func (h *Hub) startAPI() error {
 	if err != nil {
 		return err
 	}
-	p.Catalog = &catalog.Catalog{Region: p.Region, View: p.View, Log: p.Cluster, Router: p.Router, Instances: &h.instances}
+	p.Catalog = &catalog.Catalog{
+		Region: p.Region, View: p.View, Log: p.Cluster, Router: p.Router, Instances: &h.instances,
+		Limits: p.Limits, Guard: p.Endpoints.Guard, Secrets: p.Secrets.Of,
+	}
 	h.api = api.New(*p)
 	ways := front.New(front.Config{Gate: h.api, Limits: p.Limits, Logger: p.Logger, Polling: h.api.OfferPolling()})
 	h.onStop(ways.Close)
