@@ -73,18 +73,26 @@ func (x *Index) scoreWords(concepts []concept) {
 	x.contexts = append(x.contexts[:0], make([]tally, x.entries)...)
 	for number, c := range concepts {
 		for _, f := range c.forms {
-			scale := f.weight / whole / math.MaxUint8
-			for i, id := range f.documents {
-				score := scale * float32(f.impacts[i])
-				x.tallies[id].count(int32(number), score)
-				x.contexts[x.owners[id]].count(int32(number), score)
-			}
+			x.scoreForm(int32(number), f.postings, f.weight/whole/math.MaxUint8)
 		}
 	}
 	for id := range x.tallies {
 		if t, context := &x.tallies[id], &x.contexts[x.owners[id]]; t.best > 0 {
 			t.total = (1-contextShare)*(t.total+t.best) + contextShare*(context.total+context.best)
 		}
+	}
+}
+
+func (x *Index) scoreForm(concept int32, list *postings, scale float32) {
+	tallies, owners, impacts := x.tallies, x.owners, list.impacts[:len(list.documents)]
+	// The documents of a service are neighbours, so its context is touched once.
+	for i := 0; i < len(impacts); {
+		owner, highest := owners[list.documents[i]], uint8(0)
+		for ; i < len(impacts) && owners[list.documents[i]] == owner; i++ {
+			tallies[list.documents[i]].count(concept, scale*float32(impacts[i]))
+			highest = max(highest, impacts[i])
+		}
+		x.contexts[owner].count(concept, scale*float32(highest))
 	}
 }
 
