@@ -9,7 +9,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Coroutine, Generator, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar, overload
 
@@ -109,7 +109,7 @@ class BaseClient:
 
         return decorate(name) if callable(name) else decorate
 
-    def start(self, timeout: float | None = None) -> Coroutine[Any, Any, None]:
+    def start(self, timeout: float | None = None) -> Awaitable[None]:
         """Connect and register, waiting for a hub to appear. It may be awaited, and need not be.
 
         Inside a running loop, async functions will run on that loop. If no hub answers there, the

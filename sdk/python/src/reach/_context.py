@@ -25,7 +25,7 @@ class IncomingCall:
 
     @property
     def caller(self) -> str:
-        """The caller's identity, as name@region."""
+        """The caller's identity: its name, with @region if that is not this one."""
         return str(self._params["from"])
 
     @property

@@ -133,7 +133,7 @@ class Link:
         while not self._closed:
             if session := self._usable():
                 return session
-            if self._search:
+            if self._search and deadline < math.inf:  # Who can wait for ever leaves the backoff alone.
                 self._search.hurry()
             if not await pause(min(deadline - time.monotonic(), 60), self._changed) and time.monotonic() >= deadline:
                 raise self._search.explain() if self._search else NoAvailableAgent("no hub could be reached in time")

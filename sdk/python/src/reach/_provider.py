@@ -89,7 +89,7 @@ class Provider:
             _context.cancel(call)
 
     def _loop(self) -> Mailbox:
-        if self._user_loop and not self._user_loop.loop.is_closed():
+        if self._user_loop and self._user_loop.loop.is_running():
             return self._user_loop
         self._own_loop = self._own_loop or LoopThread("reach-handlers")
         return self._own_loop

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextvars
 import threading
 from collections.abc import Callable, Coroutine, Mapping
 from concurrent.futures import CancelledError, Future
@@ -40,7 +41,7 @@ class Runtime:
     async def request(self, method: str, params: Mapping[str, Any], on_progress: OnProgress | None = None) -> Any:
         mailbox = running_mailbox()
         future = mailbox.loop.create_future()
-        report = on_progress and partial(mailbox.post, on_progress)
+        report = on_progress and partial(mailbox.post, contextvars.copy_context().run, on_progress)
         request = self._submit(method, params, partial(mailbox.post, _settle, future), report)
         try:
             return await future

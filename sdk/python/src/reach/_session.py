@@ -188,9 +188,16 @@ class Session:
             self._quiet_ticks += 1
             if self._quiet_ticks % _PING_TICKS == 0:
                 self.carrier.ping()
-            if self._quiet_ticks == _SILENT_TICKS:
+            if self._quiet_ticks >= _SILENT_TICKS:
                 self.leave("it is silent")
+                self._expire(self._quiet_ticks * _TICK)
         self.abort("it is silent")
+
+    def _expire(self, silence: float) -> None:
+        """Timing a call is the hub's job, which a silent hub does not do."""
+        for request in [r for r in self._pending.values() if 0 < r.wait <= silence]:
+            self.cancel(request)
+            request.settle(None, Timeout(f"hub {self.address} went silent", {"executed": "unknown"}))
 
     def _receive(self, texts: list[bytes]) -> None:
         self._quiet_ticks = 0
