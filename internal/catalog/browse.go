@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/agent-reach/reach/registry"
+	"github.com/agent-reach/reach/router/policy"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -33,18 +34,32 @@ func (c *Catalog) insider(v Viewer, service string) bool {
 	return !v.Abroad && (c.isAdmin(v.Caller) || c.provides(v.Caller, service))
 }
 
+// sight reports whether some viewer may see an operation.
+type sight = func(*registry.Service, *wire.Definition, *wire.Capability) bool
+
+// sight shows v what it may call or provides, and an admin all. No rule lets in a caller
+// whom an acl leaves out, so that answer serves for all operations of the version.
+func (c *Catalog) sight(v Viewer) sight {
+	var latest *wire.Definition
+	var seesAll, unlisted bool
+	return func(service *registry.Service, definition *wire.Definition, operation *wire.Capability) bool {
+		if v.Abroad && !definition.Exported() {
+			return false
+		}
+		if definition != latest {
+			latest, seesAll = definition, v.Admin || c.insider(v, service.Name)
+			unlisted = !seesAll && definition.ACL != nil && !policy.NewACL(definition.ACL, c.Region).Lists(v.Caller)
+		}
+		return seesAll || !unlisted && c.Router.MayCall(v.Caller, service, definition.Version, operation.Name)
+	}
+}
+
 // visible returns the operations of one version that v may see.
-func (c *Catalog) visible(v Viewer, service *registry.Service, definition *wire.Definition) []wire.Capability {
-	if v.Abroad && !definition.Exported() {
-		return nil
-	}
-	if v.Admin || c.insider(v, service.Name) {
-		return definition.Capabilities
-	}
-	var capabilities []wire.Capability
-	for _, capability := range definition.Capabilities {
-		if c.Router.MayCall(v.Caller, service, definition.Version, capability.Name) {
-			capabilities = append(capabilities, capability)
+func (c *Catalog) visible(v Viewer, service *registry.Service, definition *wire.Definition) (capabilities []wire.Capability) {
+	sees := c.sight(v)
+	for i := range definition.Capabilities {
+		if sees(service, definition, &definition.Capabilities[i]) {
+			capabilities = append(capabilities, definition.Capabilities[i])
 		}
 	}
 	return capabilities

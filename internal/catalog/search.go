@@ -94,23 +94,3 @@ func BestHits(hits []wire.SearchHit, limit int) []wire.SearchHit {
 	}
 	return hits
 }
-
-// sight reports whether some viewer may see an operation.
-type sight = func(*registry.Service, *wire.Definition, *wire.Capability) bool
-
-// sight is the rule of visible for one operation at a time. No rule lets in a caller
-// whom an acl leaves out, so that answer serves for all operations of the version.
-func (c *Catalog) sight(v Viewer) sight {
-	var latest *wire.Definition
-	var seesAll, unlisted bool
-	return func(service *registry.Service, definition *wire.Definition, operation *wire.Capability) bool {
-		if v.Abroad && !definition.Exported() {
-			return false
-		}
-		if definition != latest {
-			latest, seesAll = definition, v.Admin || c.insider(v, service.Name)
-			unlisted = !seesAll && definition.ACL != nil && !policy.NewACL(definition.ACL, c.Region).Lists(v.Caller)
-		}
-		return seesAll || !unlisted && c.Router.MayCall(v.Caller, service, definition.Version, operation.Name)
-	}
-}
