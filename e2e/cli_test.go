@@ -8,6 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/rogpeppe/go-internal/testscript"
+
 	"github.com/agent-reach/reach/e2e/testbed"
 	"github.com/agent-reach/reach/sdk/reach"
 	"github.com/agent-reach/reach/transport/wire"
@@ -24,6 +27,44 @@ func writeFile(t *testing.T, name, content string) string {
 	path := filepath.Join(t.TempDir(), name)
 	check(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
+}
+
+// TestCommandScripts runs testdata/script. Each script has a federation of its own, us and eu with one hub each.
+func TestCommandScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/script",
+		Setup: func(env *testscript.Env) error {
+			f, err := testbed.Start(t.Context(), testbed.Options{HubsPerRegion: 1})
+			if err != nil {
+				return err
+			}
+			env.Defer(func() { check(t, f.Close()) })
+			env.Setenv("PATH", filepath.Dir(binary)+string(os.PathListSeparator)+env.Getenv("PATH"))
+			env.Setenv("FED", f.Dir)
+			env.Setenv("REACH_CREDS", f.AdminDir("us"))
+			env.Setenv("REACH_DEV_DIR", filepath.Join(env.WorkDir, "dev"))
+			agent, err := f.Issue(t.Context(), "us", "mirror", wire.Grants{})
+			if err != nil {
+				return err
+			}
+			client, err := f.Connect(t.Context(), agent)
+			if err == nil {
+				_, err = client.Provide(t.Context(), reach.Definition{Service: "mirror", Version: "1.0.0", Description: "Echoes a payload"}, echo())
+			}
+			return err
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"json": runForJSON},
+	})
+}
+
+// runForJSON is the script command `json ARGS...`. It runs reach with --json, and wants exactly one value on stdout.
+func runForJSON(ts *testscript.TestScript, mustFail bool, args []string) {
+	if err := ts.Exec("reach", append(args, "--json")...); (err != nil) != mustFail {
+		ts.Fatalf("it ended with: %v", err)
+	}
+	if !jsontext.Value(ts.ReadFile("stdout")).IsValid() {
+		ts.Fatalf("stdout is not one JSON value")
+	}
 }
 
 func TestCallCommand(t *testing.T) {

@@ -26,8 +26,10 @@ region. This needs the admin role, and takes effect on open connections too.`,
 	addGrantFlags(cmd, &request.Grants)
 	cmd.Flags().BoolVar(&request.Remove, "remove", false, "withdraw these grants")
 	cmd.Flags().BoolVar(&request.Unban, "unban", false, "let a banned visitor in again")
-	cmd.MarkFlagsOneRequired("role", "provide", "endpoint", "jq", "unban")
 	return clientCommand(cmd, func(s *session, args []string) error {
+		if request.Count() == 0 && !request.Unban {
+			return misuse("say what to grant, with --role, --provide, --endpoint, --jq or --unban")
+		}
 		request.Name = args[0]
 		status, err := ask[wire.IdentityStatus](s, wire.MethodGrant, request)
 		if err != nil {

@@ -32,6 +32,8 @@ func TestMistakesAreExplainedWithoutAHub(t *testing.T) {
 		{"auth issue a", "", exitUsage, "--out is missing"},
 		{"auth issue a --out=", "", exitUsage, "--out is empty"},
 		{"call a b --creds=", "", exitUsage, "--creds is empty"},
+		{"auth grant a", "", exitUsage, "--role"},
+		{"doctor --config f --hub h", "", exitUsage, "leave out"},
 		{"init --dir d", "", exitUsage, "region"},
 		{"call a b {kg:2}", "", exitFailure, "single quotes"},
 		{"call a b -", `{"a":1,"a":2}`, exitFailure, "duplicate"},

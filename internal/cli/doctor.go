@@ -44,7 +44,7 @@ With --config, check a hub's own files and ports before it starts.`,
 		})
 		var verdict error
 		if failed := report.Count(doctor.Fail); failed > 0 {
-			verdict = fmt.Errorf("%d of %d checks failed; start with the first", failed, len(report))
+			verdict = fmt.Errorf("checks failed: %d of %d; start with the first", failed, len(report))
 		}
 		return showVerdict(cmd, map[string]any{"ok": verdict == nil, "checks": report}, func(w io.Writer) { describeChecks(w, report) }, verdict)
 	})

@@ -25,6 +25,9 @@ region, and hubs.json. Nothing is ever overwritten.`,
   reach init --dir fed --add --region ap=h7,h8,h9`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if (len(regions) > 0) == (len(plan.Local) > 0) {
+				return misuse("give either --region NAME=HOST,HOST,HOST for each region, or --local NAME,NAME")
+			}
 			for _, text := range regions {
 				region, err := provision.ParseRegion(text)
 				if err != nil {
@@ -48,8 +51,6 @@ region, and hubs.json. Nothing is ever overwritten.`,
 	flags.BoolVar(&plan.Add, "add", false, "add regions or hubs to the federation in --dir")
 	addJSONFlag(cmd)
 	require(cmd, "dir")
-	cmd.MarkFlagsOneRequired("region", "local")
-	cmd.MarkFlagsMutuallyExclusive("region", "local")
 	return cmd
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"sync"
 	"time"
 
@@ -69,7 +70,9 @@ func (v *visit) dialWebSocket(ctx context.Context) (rpc.Framer, error) {
 }
 
 func (v *visit) dialPoll(ctx context.Context) (rpc.Framer, error) {
-	conn, err := poll.Dial(ctx, v.url("https", poll.Path), poll.Options{TLS: v.creds.TLSFor(v.address), Header: v.authorization, MessageBytes: answerBytes})
+	conn, err := poll.Dial(ctx, v.url("https", poll.Path), poll.Options{
+		TLS: v.creds.TLSFor(v.address), Proxy: http.ProxyFromEnvironment, Header: v.authorization, MessageBytes: answerBytes,
+	})
 	if refused, ok := errors.AsType[*poll.Refused](err); ok {
 		return nil, refusedWith(refused.Status)
 	}

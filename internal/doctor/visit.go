@@ -33,11 +33,14 @@ type visit struct {
 }
 
 func (v *visit) run(ctx context.Context) {
-	if !v.handshake(ctx) {
+	// Where HTTPS_PROXY applies there may be no direct way, and clients need none.
+	if proxy, _ := http.ProxyFromEnvironment(&http.Request{URL: &url.URL{Scheme: "https", Host: v.address}}); proxy != nil && v.creds != nil {
+		v.ok("proxy", v.address, "HTTPS_PROXY leads through %s", proxy.Host)
+	} else if !v.handshake(ctx) {
 		return
 	}
 	// A bare transport follows no redirect, so the token goes nowhere else.
-	transport := &http.Transport{TLSClientConfig: v.creds.TLSFor(v.address)}
+	transport := &http.Transport{TLSClientConfig: v.creds.TLSFor(v.address), Proxy: http.ProxyFromEnvironment}
 	defer transport.CloseIdleConnections()
 	if !v.greet(ctx, transport) {
 		return
