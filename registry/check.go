@@ -50,7 +50,7 @@ func Check(d *wire.Definition) error {
 			return Invalid(fmt.Sprintf("/acl/%d", i), "%q is not a caller; write NAME, NAME@REGION or NAME@*", entry)
 		}
 	}
-	if err := checkCapabilities(d.Capabilities); err != nil {
+	if err := checkCapabilities(d); err != nil {
 		return err
 	}
 	if err := cmp.Or(checkSchemaURL(d.SchemaURL), checkFailover(d.Failover), checkNumbers(d)); err != nil {
@@ -80,14 +80,20 @@ func checkFailover(regions []string) error {
 	return nil
 }
 
-func checkCapabilities(capabilities []wire.Capability) error {
-	if len(capabilities) == 0 {
+// CheckOperationName says why an operation cannot have a name.
+func CheckOperationName(name string) error { return checkName(name, "*") }
+
+func checkCapabilities(d *wire.Definition) error {
+	switch discovered := d.Transport.DescribesItself(); {
+	case discovered && d.SchemaURL != "":
+		return Invalid("/schema_url", "an %s endpoint gives its own schemas; leave schema_url out", d.Transport.Type)
+	case !discovered && d.Discovery == nil && len(d.Capabilities) == 0:
 		return Invalid("/capabilities", "list at least one operation, as {name: …}")
 	}
-	seen := make(map[string]string, len(capabilities))
-	for i, capability := range capabilities {
+	seen := make(map[string]string, len(d.Capabilities))
+	for i, capability := range d.Capabilities {
 		at := func(key string) string { return fmt.Sprintf("/capabilities/%d/%s", i, key) }
-		if err := checkName(capability.Name, "*"); err != nil {
+		if err := CheckOperationName(capability.Name); err != nil {
 			return Invalid(at("name"), "%v", err)
 		}
 		folded := wire.FoldOperation(capability.Name)

@@ -61,6 +61,7 @@ func describeVersion(version *registry.Version, instances []*balance.Instance) w
 // describeDefinition gives a file's definition the same digest as its stored form.
 func describeDefinition(d wire.Definition) wire.VersionState {
 	state := wire.VersionState{Version: d.Version, Operator: true}
+	d = d.AsWritten()
 	d.Endpoint, d.Capabilities = wire.Endpoint{}, slices.Clone(d.Capabilities)
 	for i := 0; d.SchemaURL != "" && i < len(d.Capabilities); i++ {
 		// The hub fills in the schemas that a file leaves out.

@@ -30,6 +30,7 @@ type Catalog struct {
 	Log       Log
 	Router    *router.Router
 	Instances *balance.Directory
+	Endpoints Endpoints
 	Limits    wire.Limits
 	// Guard watches over the fetching of schema_url.
 	Guard egress.Guard

@@ -27,6 +27,16 @@ func Check(d *wire.Definition) error {
 
 // complete brings a definition into the shape in which it is stored.
 func complete(d *wire.Definition) error {
+	switch {
+	case d.Transport.DescribesItself():
+		*d = d.AsWritten()
+	case d.Discovery != nil: // It was exported, and its settings take effect again at the next refresh.
+		written := d.AsWritten()
+		written.Discovery = new(wire.Discovery)
+		if err := registry.Check(&written); err != nil {
+			return err
+		}
+	}
 	if err := openapi.Reconcile(d); err != nil {
 		return err
 	}

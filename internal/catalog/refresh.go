@@ -20,49 +20,49 @@ func (c *Catalog) Refresh(ctx context.Context, caller *wire.Caller, request wire
 		return refreshed, wire.Refuse(wire.ServiceNotFound, "this region has no such service or version; `reach registry list` shows what there is")
 	}
 	for _, stored := range service.Versions {
-		version, refetch := stored.Definition.Version, c.sourceOf(stored)
-		if refetch == nil || request.Version != "" && request.Version != version {
+		version := stored.Definition.Version
+		if request.Version != "" && request.Version != version || stored.Definition.SchemaURL == "" && len(describers(stored)) == 0 {
 			continue
 		}
-		changed, err := c.refreshVersion(ctx, caller, stored, refetch)
+		outcome, err := c.refreshVersion(ctx, caller, stored)
 		if err != nil {
 			refusal := wire.Classify(err)
 			refusal.Message = "version " + version + ": " + refusal.Message
 			return refreshed, refusal
 		}
-		refreshed.Versions = append(refreshed.Versions, wire.RefreshedVersion{Version: version, Changed: changed})
+		refreshed.Versions = append(refreshed.Versions, outcome)
 	}
 	if len(refreshed.Versions) == 0 {
-		return refreshed, wire.Refuse(wire.InvalidPayload, "%s has no schema_url to fetch; register its new definition instead", request.Service)
+		return refreshed, wire.Refuse(wire.InvalidPayload,
+			"%s has no schema_url to fetch, and no mcp or a2a endpoint to ask; register its new definition instead", request.Service)
 	}
 	return refreshed, nil
 }
 
-// source brings d, a copy of the stored definition, up to date and checks it.
-type source func(ctx context.Context, caller *wire.Caller, d *wire.Definition, stored *registry.Version, dialer egress.Dialer) error
-
-// sourceOf is the one place that knows where definitions come from. It returns nil for one that was written whole.
-func (c *Catalog) sourceOf(stored *registry.Version) source {
-	if stored.Definition.SchemaURL != "" {
-		return c.fetchSchemas
+func (c *Catalog) refreshVersion(ctx context.Context, caller *wire.Caller, stored *registry.Version) (outcome wire.RefreshedVersion, err error) {
+	outcome.Version = stored.Definition.Version
+	switch {
+	case stored.Operator && !c.isAdmin(caller):
+		err = wire.Refuse(wire.PermissionDenied, "an operator wrote this definition; ask an admin to refresh it")
+	case stored.Definition.SchemaURL != "":
+		outcome.Changed, err = c.refetchSchemas(ctx, caller, stored)
+	default:
+		outcome.Changed, outcome.Notes, err = c.rediscover(ctx, stored)
 	}
-	return nil
+	return outcome, err
 }
 
-func (c *Catalog) refreshVersion(ctx context.Context, caller *wire.Caller, stored *registry.Version, refetch source) (changed bool, err error) {
+func (c *Catalog) refetchSchemas(ctx context.Context, caller *wire.Caller, stored *registry.Version) (changed bool, err error) {
 	command := &registry.Register{Definition: new(*stored.Definition), Replaces: stored.Digest}
 	if !stored.Operator {
 		command.Agent = caller.NameIn(c.Region)
 	}
 	dialer := c.dialer(command.Agent)
-	switch admin := c.isAdmin(caller); {
-	case stored.Operator && !admin:
-		return false, wire.Refuse(wire.PermissionDenied, "an operator wrote this definition; ask an admin to refresh it")
-	case !stored.Operator && admin:
+	if !stored.Operator && c.isAdmin(caller) {
 		// An agent chose the URL, so the admin's asking must not let it lead further.
 		dialer.Allow = func(host string, port int) bool { return c.grantedToProvider(stored.Definition.Service, host, port) }
 	}
-	if err := refetch(ctx, caller, command.Definition, stored, dialer); err != nil {
+	if err := c.fetchSchemas(ctx, caller, command.Definition, stored, dialer); err != nil {
 		return false, err
 	}
 	return c.store(ctx, command)

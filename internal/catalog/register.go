@@ -22,7 +22,7 @@ func (c *Catalog) Register(ctx context.Context, caller *wire.Caller, d *wire.Def
 	if err := c.admit(ctx, caller, command); err != nil {
 		return wire.Registration{}, err
 	}
-	registration := wire.Registration{Service: d.Service, Version: d.Version, Instance: command.EndpointID()}
+	registration := wire.Registration{Service: d.Service, Version: d.Version, Instance: command.EndpointID(), Notes: d.Notes()}
 	_, err := c.store(ctx, command)
 	return registration, err
 }
@@ -32,6 +32,9 @@ func (c *Catalog) admit(ctx context.Context, caller *wire.Caller, command *regis
 	d := command.Definition
 	if err := CheckSize(d, c.Limits.DefinitionBytes); err != nil {
 		return err
+	}
+	if command.Agent != "" && !d.Transport.DescribesItself() {
+		d.Discovery = nil // Its settings would take effect at a refresh, beyond the check of grants.
 	}
 	if err := complete(d); err != nil {
 		return err
@@ -46,6 +49,12 @@ func (c *Catalog) admit(ctx context.Context, caller *wire.Caller, command *regis
 	}
 	if stands {
 		command.Replaces = stored.Digest // Should it go meanwhile, this one must not take its place on lesser grants.
+	}
+	if !stands && d.Transport.DescribesItself() {
+		if err := compile(d); err != nil { // A fault in the settings is pointed at where it was written.
+			return err
+		}
+		return c.discover(ctx, command, stored)
 	}
 	if stands || d.SchemaURL == "" {
 		return compileUnlessStored(d, stored)

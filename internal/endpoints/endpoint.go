@@ -20,6 +20,8 @@ type endpoint struct {
 	monitor    *upstream.Monitor
 	// pulse is nil for an operator's endpoint, which only checks judge.
 	pulse *beats.Pulse
+	// unfollow stops asking the endpoint for its changes.
+	unfollow context.CancelFunc
 }
 
 // operations finds a version's capabilities by name.
@@ -34,15 +36,9 @@ func indexOperations(definition *wire.Definition) *operations {
 }
 
 func (es *Endpoints) openEndpoint(definition *wire.Definition, stored *registry.Endpoint, index *operations) *endpoint {
-	e, logger := &endpoint{stored: stored}, es.Logger.With("service", definition.Service, "instance", stored.ID)
+	e, logger := &endpoint{stored: stored, unfollow: func() {}}, es.Logger.With("service", definition.Service, "instance", stored.ID)
 	e.operations.Store(index)
-	client, err := es.opener.Open(upstream.Target{
-		Endpoint:     stored.Endpoint,
-		Capabilities: func(operation string) *wire.Capability { return (*e.operations.Load())[operation] },
-		Dialer:       es.dialer(stored.Owner),
-		Secrets:      es.Secrets(definition.Service),
-		Limits:       es.Limits,
-	})
+	client, err := es.openClient(definition.Service, stored, func(operation string) *wire.Capability { return (*e.operations.Load())[operation] })
 	if err != nil {
 		logger.Error("an endpoint cannot be used", "error", err)
 		return nil
@@ -53,18 +49,28 @@ func (es *Endpoints) openEndpoint(definition *wire.Definition, stored *registry.
 	}
 	if stored.Owner != "" {
 		e.pulse = es.Beats.Track(stored.ID, stored.Heartbeat)
+		e.pulse.OnReturn(e.instance.Recovered)
 	}
 	e.monitor = upstream.Watch(stored.Heartbeat, e.checkIfNeeded, func(cause error) {
 		if cause != nil {
 			logger.Warn("an endpoint is offline", "error", cause)
 		} else {
+			e.instance.Recovered()
 			logger.Info("an endpoint is back online")
 		}
 	})
+	es.keepCurrent(e)
 	return e
 }
 
+func (es *Endpoints) openClient(service string, stored *registry.Endpoint, capabilities func(string) *wire.Capability) (upstream.Client, error) {
+	return es.opener.Open(upstream.Target{
+		Endpoint: stored.Endpoint, Capabilities: capabilities, Dialer: es.dialer(stored.Owner), Secrets: es.Secrets(service), Limits: es.Limits,
+	})
+}
+
 func (es *Endpoints) close(e *endpoint) {
+	e.unfollow()
 	e.monitor.Close()
 	if e.pulse != nil {
 		es.Beats.Forget(e.pulse)

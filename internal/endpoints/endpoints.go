@@ -34,6 +34,8 @@ type Endpoints struct {
 	mu     sync.Mutex
 	// open maps a service, then an instance id, to its endpoint.
 	open map[string]map[string]*endpoint
+	// reign is nil while another hub keeps definitions current.
+	reign *reign
 }
 
 // New returns an empty set of endpoints.

@@ -1,6 +1,8 @@
 package hub
 
 import (
+	"context"
+
 	"github.com/agent-reach/reach/internal/endpoints"
 	"github.com/agent-reach/reach/internal/endpoints/beats"
 	"github.com/agent-reach/reach/internal/endpoints/ping"
@@ -18,7 +20,9 @@ func (h *Hub) startEndpoints() error {
 	})
 	h.onStop(p.Endpoints.Close)
 	p.Pinger = ping.New(peer.Hub{Region: p.Region, Node: p.Node}, p.Mesh, p.Presence, &h.instances)
-	h.duties = append(h.duties, heartbeats.Run)
+	h.duties = append(h.duties, heartbeats.Run, func(context.Context) {
+		p.Cluster.Lead(func(ctx context.Context) { p.Endpoints.KeepCurrent(ctx, p.Catalog.Rediscover) })
+	})
 	h.store.Observe(func(change registry.Change) {
 		p.Endpoints.Follow(change)
 		if change.HubsChanged() {

@@ -39,7 +39,7 @@ func (h *Hub) startAPI() error {
 	}
 	p.Catalog = &catalog.Catalog{
 		Region: p.Region, View: p.View, Log: p.Cluster, Router: p.Router, Instances: &h.instances,
-		Limits: p.Limits, Guard: p.Endpoints.Guard, Secrets: p.Secrets.Of,
+		Limits: p.Limits, Guard: p.Endpoints.Guard, Secrets: p.Secrets.Of, Endpoints: p.Endpoints,
 	}
 	h.api = api.New(*p)
 	ways := front.New(front.Config{Gate: h.api, Limits: p.Limits, Logger: p.Logger, Polling: h.api.OfferPolling()})

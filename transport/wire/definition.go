@@ -25,6 +25,8 @@ type Definition struct {
 	Functions jsontext.Value `json:"functions,omitzero"`
 	// A2ACard is the card of an A2A agent, without its addresses and security schemes.
 	A2ACard jsontext.Value `json:"a2a_card,omitzero"`
+	// Discovery is set once the endpoint has been asked for the operations.
+	Discovery *Discovery `json:"discovery,omitzero"`
 	// ACL lists the only callers that may call. Nil leaves that to the rules.
 	ACL []string `json:"acl,omitzero"`
 	// Policy is the provider's own rules. They cover this service only, and cannot loosen an operator's.
@@ -87,7 +89,7 @@ func FoldOperation(name string) string { return strings.ToLower(name) }
 func (d *Definition) Public() Definition {
 	public := *d
 	public.Endpoint, public.ACL, public.Policy = Endpoint{}, nil, nil
-	public.Adapter, public.SchemaURL = nil, ""
+	public.Adapter, public.SchemaURL, public.Discovery = nil, "", nil
 	public.Capabilities = make([]Capability, len(d.Capabilities))
 	for i, capability := range d.Capabilities {
 		capability.HTTP, capability.Adapter = nil, nil

@@ -42,6 +42,8 @@ type Registration struct {
 	Service  string `json:"service"`
 	Version  string `json:"version"`
 	Instance string `json:"instance"`
+	// Notes say what could not be taken as the endpoint described it.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Deregistration removes one instance, one version or a whole service.

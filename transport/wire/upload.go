@@ -51,6 +51,8 @@ type Refreshed struct {
 type RefreshedVersion struct {
 	Version string `json:"version"`
 	Changed bool   `json:"changed"`
+	// Notes say what could not be taken as the endpoint described it.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Requester sends a hub requests that are not calls.

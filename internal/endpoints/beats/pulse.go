@@ -35,6 +35,8 @@ type Pulse struct {
 	// life is how many ticks a beat lasts.
 	life int64
 	last atomic.Pointer[beat]
+	// returned may be nil.
+	returned atomic.Pointer[func()]
 }
 
 func newPulse(id string, interval time.Duration, since *clock) *Pulse {
@@ -44,7 +46,17 @@ func newPulse(id string, interval time.Duration, since *clock) *Pulse {
 	return p
 }
 
-func (p *Pulse) hear(c *clock, age int64) { p.last.Store(&beat{c, c.ticks.Load() - age}) }
+func (p *Pulse) hear(c *clock, age int64) {
+	returned := p.returned.Load()
+	back := returned != nil && p.Stopped() && age <= p.life
+	p.last.Store(&beat{c, c.ticks.Load() - age})
+	if back {
+		(*returned)()
+	}
+}
+
+// OnReturn has f called whenever beats resume after they had stopped, whichever hub hears them. It must not block.
+func (p *Pulse) OnReturn(f func()) { p.returned.Store(&f) }
 
 // Stopped reports whether three beats in a row have surely been missed.
 func (p *Pulse) Stopped() bool { return p.last.Load().age() > p.life }
