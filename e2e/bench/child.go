@@ -32,6 +32,7 @@ func roles() map[string]role {
 	return map[string]role{
 		"reach-caller":    calling(dialReach),
 		"reach-responder": responding(respondReach),
+		"reachlet-caller": calling(dialReachlet),
 		"nats-caller":     calling(dialNATS),
 		"nats-responder":  responding(respondNATS),
 		"nats-server":     serveNATS,

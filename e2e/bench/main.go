@@ -55,13 +55,17 @@ func run(ctx context.Context, args []string) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	fmt.Fprintln(os.Stderr, "building reach")
+	fmt.Fprintln(os.Stderr, "building reach and reachlet")
 	binary, err := testbed.Build(ctx, dir)
 	if err != nil {
 		return err
 	}
+	reachlet, err := testbed.BuildReachlet(ctx, dir)
+	if err != nil {
+		return err
+	}
 	for _, scenario := range chosen {
-		if err := scenario.run(ctx, workshop{dir: dir, binary: binary}, s); err != nil {
+		if err := scenario.run(ctx, workshop{dir: dir, binary: binary, reachlet: reachlet}, s); err != nil {
 			return fmt.Errorf("%s: %w", scenario.name, err)
 		}
 	}

@@ -24,8 +24,16 @@ const (
   "properties":{"id":{"type":"string","minLength":16,"maxLength":16},"text":{"type":"string"}}}`
 )
 
-// deployReach starts a region as production would. All three hubs' CPU time counts.
 func deployReach(ctx context.Context, w workshop) (*deployment, error) {
+	return deployRegion(ctx, w, 0)
+}
+
+func deploySibling(ctx context.Context, w workshop) (*deployment, error) {
+	return deployRegion(ctx, w, 1)
+}
+
+// deployRegion starts a region as production would, with the caller on its first hub. All three hubs' CPU time counts.
+func deployRegion(ctx context.Context, w workshop, responderHub int) (*deployment, error) {
 	f, err := testbed.Start(ctx, testbed.Options{Regions: []string{region}, HubsPerRegion: 3, Binary: w.binary, Settings: "profiling: true"})
 	if err != nil {
 		return nil, err
@@ -34,9 +42,9 @@ func deployReach(ctx context.Context, w workshop) (*deployment, error) {
 	for _, hub := range f.Hubs() {
 		d.servers = append(d.servers, hub.PID())
 	}
-	address := f.Hubs()[0].API
 	d.profiled = f.Hubs()[0]
-	d.caller, d.responder = job{Role: "reach-caller", Address: address}, job{Role: "reach-responder", Address: address}
+	d.caller = job{Role: "reach-caller", Address: f.Hubs()[0].API}
+	d.responder = job{Role: "reach-responder", Address: f.Hubs()[responderHub].API}
 	if d.caller.Creds, err = f.Issue(ctx, region, callerName, wire.Grants{}); err == nil {
 		d.responder.Creds, err = f.Issue(ctx, region, service, wire.Grants{})
 	}

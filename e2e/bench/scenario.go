@@ -24,6 +24,16 @@ func scenarios() []scenario {
 		title: "SDK to SDK through one hub of three (identity, acl, a rule with a quota, a schema, audit), and NATS request/reply; both WebSocket with mutual TLS",
 		ours:  side{"reach", deployReach},
 		peer:  side{"nats", deployNATS},
+	}, {
+		name:  "reachlet",
+		title: "WebSocket callers through one reachlet, whose CPU counts as a server's, and the same calls straight to the hub",
+		ours:  side{"reachlet", deployReachlet},
+		peer:  side{"direct", deployReach},
+	}, {
+		name:  "sibling",
+		title: "SDK to SDK with caller and responder on different hubs of one region, and with both on one hub",
+		ours:  side{"sibling", deploySibling},
+		peer:  side{"direct", deployReach},
 	}}
 }
 
@@ -35,8 +45,8 @@ type side struct {
 
 // workshop is what sides are deployed with.
 type workshop struct {
-	// dir is temporary, and binary is the reach program.
-	dir, binary string
+	// dir is temporary, binary is the reach program and reachlet the other.
+	dir, binary, reachlet string
 }
 
 // deployment is a side's running servers.
@@ -74,7 +84,7 @@ func (sc scenario) run(ctx context.Context, w workshop, s settings) error {
 			if err != nil {
 				return fmt.Errorf("%s, run %d: %w", sides[i].name, run+1, err)
 			}
-			fmt.Fprintf(os.Stderr, "run %d of %d: %-6s %.0f calls/s\n", run+1, s.runs, sides[i].name, r.rate())
+			fmt.Fprintf(os.Stderr, "run %d of %d: %-8s %.0f calls/s\n", run+1, s.runs, sides[i].name, r.rate())
 			results[i] = append(results[i], r)
 		}
 	}
