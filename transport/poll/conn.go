@@ -46,7 +46,7 @@ func (c *Conn) ID() string { return c.id }
 
 // ReadFrame returns the next message. All that was acknowledged is read before the end is.
 func (c *Conn) ReadFrame() (message []byte, err error) {
-	for len(c.unread) == 0 {
+	if len(c.unread) == 0 {
 		select {
 		case c.unread = <-c.arrivals:
 		case <-c.closed:
@@ -72,7 +72,8 @@ func (c *Conn) accept(ctx context.Context, seq uint64, batch []byte) (Answer, er
 		return Answer{Ended: c.reason}, nil
 	case seq == 0 || seq > c.received+1:
 		return Answer{}, wire.Refuse(wire.Conflict, "seq is %d, but the next batch is %d; send batches one at a time", seq, c.received+1)
-	case seq <= c.received:
+	case seq <= c.received || len(batch) == 0:
+		c.received = max(c.received, seq)
 		return Answer{}, nil
 	}
 	select {
