@@ -39,7 +39,11 @@ require (
 
 require golang.org/x/oauth2 v0.38.0
 
-require github.com/rogpeppe/go-internal v1.16.0 // indirect
+require (
+	github.com/a2aproject/a2a-go/v2 v2.7.0
+	github.com/google/uuid v1.6.0 // indirect
+	github.com/rogpeppe/go-internal v1.16.0 // indirect
+)
 
 require (
 	github.com/dlclark/regexp2 v1.11.5 // indirect
