@@ -31,6 +31,7 @@ func (s *Server) addMethods() {
 	s.addOperatorMethods()
 	s.addApplyMethods()
 	s.addWatchMethods()
+	s.addToolMethods()
 	s.addStatusMethods()
 	s.addDoctorMethods()
 	s.addRoutingMethods()

@@ -50,7 +50,7 @@ func (b backend) Serve(ctx context.Context, request *wire.Request) (any, error) 
 	switch method := request.Method; {
 	case method == wire.MethodList:
 		return b.list(ctx, request)
-	case method == wire.MethodGet || method == wire.MethodSearch:
+	case method == wire.MethodGet || method == wire.MethodSearch || method == wire.MethodTools:
 		return b.ask(ctx, request)
 	case method == wire.MethodWatch:
 		return nil, b.watch(ctx, request)

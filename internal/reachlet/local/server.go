@@ -14,6 +14,7 @@ import (
 
 	"github.com/agent-reach/reach/internal/reachlet/config"
 	"github.com/agent-reach/reach/transport/front"
+	"github.com/agent-reach/reach/transport/mcpserver"
 	"github.com/agent-reach/reach/transport/rpc"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -48,6 +49,7 @@ type Server struct {
 	access   atomic.Pointer[Access]
 	gate     gate
 	front    *front.Server
+	mcp      *mcpserver.Server
 	routes   *http.ServeMux
 	listener net.Listener
 	http     http.Server
@@ -78,6 +80,7 @@ func Listen(settings *config.Settings, backend Backend, log *slog.Logger) (*Serv
 	} {
 		s.routes.Handle(pattern, handler)
 	}
+	s.mountMCP(settings.Limits)
 	return s, nil
 }
 
@@ -122,4 +125,5 @@ func (s *Server) Close() {
 	s.running.Wait()
 	_ = s.listener.Close() // Serve has closed it, if it ran.
 	s.front.Close()
+	s.mcp.Close()
 }
