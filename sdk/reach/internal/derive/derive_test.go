@@ -51,7 +51,7 @@ type (
 		Raw     jsontext.Value    `json:"raw"`
 		Tree    tree              `json:"tree"`
 		Forest  forest            `json:"forest"`
-		Rest    map[string]string `json:",embed"`
+		Rest    map[string]string `json:",embed"` //nolint:staticcheck // It does not know this option of the codec.
 	}
 )
 
