@@ -1,5 +1,8 @@
 package upstream
 
-import "errors"
+import "github.com/agent-reach/reach/transport/mcpclient"
 
-func openMCP(Target) (Client, error) { return nil, errors.ErrUnsupported }
+// openMCP never gives a command: only a reachlet runs one.
+func openMCP(t Target) (Client, error) {
+	return mcpclient.New(mcpclient.Config{Endpoint: t.Endpoint, Capabilities: t.Capabilities, Dialer: t.Dialer, Secrets: t.Secrets, Limits: t.Limits})
+}
