@@ -14,6 +14,7 @@ const format = 1
 // Command is one change. Exactly one field is set.
 type Command struct {
 	Announce   *Announce   `json:"announce,omitzero"`
+	Dismiss    *Dismiss    `json:"dismiss,omitzero"`
 	Register   *Register   `json:"register,omitzero"`
 	Deregister *Deregister `json:"deregister,omitzero"`
 	SetShift   *SetShift   `json:"set_shift,omitzero"`
@@ -34,6 +35,8 @@ func (c *Command) change() change {
 	switch {
 	case c.Announce != nil:
 		return c.Announce
+	case c.Dismiss != nil:
+		return c.Dismiss
 	case c.Register != nil:
 		return c.Register
 	case c.Deregister != nil:
@@ -86,21 +89,4 @@ func Outcome(result []byte) error {
 		return nil
 	}
 	return wire.HubError(result)
-}
-
-// Announce records a hub's addresses. The first one founds the region.
-type Announce struct {
-	Hub Hub `json:"hub"`
-	// Epoch becomes the region's if it has none. It comes from the proposer's clock.
-	Epoch uint64 `json:"epoch"`
-}
-
-func (a *Announce) apply(d *draft) *wire.Error {
-	if d.Epoch == 0 {
-		d.Epoch = a.Epoch
-		d.putIdentity(&Identity{Name: Founder, Grants: wire.Grants{Roles: []string{RoleAdmin}}, Generation: firstGeneration})
-	}
-	d.hubs = d.hubs.with(a.Hub.Node, &a.Hub)
-	d.touch(true)
-	return nil
 }

@@ -11,7 +11,25 @@ import (
 )
 
 func clusterCommand() *cobra.Command {
-	return group("cluster", "Operate the hubs of one region", clusterStatusCommand())
+	return group("cluster", "Operate the hubs of one region", clusterRemoveCommand(), clusterStatusCommand())
+}
+
+func clusterRemoveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "remove HUB",
+		Short: "Take a stopped hub out of the region for good",
+		Long: `Take a stopped hub out of the region, so that it no longer counts towards the
+majority or holds a share of quotas. To bring it back, empty its data folder and start it.`,
+		Example: "  reach cluster remove us-3 --creds fed/admin/us",
+		Args:    arguments(1, 1),
+	}
+	return clientCommand(cmd, func(s *session, args []string) error {
+		removal := wire.HubRemoval{Node: args[0]}
+		if err := s.Request(s.Context(), wire.MethodClusterRemove, removal, nil); err != nil {
+			return err
+		}
+		return show(cmd, removal, func(w io.Writer) { say(w, "Removed hub %s.", removal.Node) })
+	})
 }
 
 func clusterStatusCommand() *cobra.Command {

@@ -14,6 +14,7 @@ const (
 	MethodList             = "reach.registry.list"       // ListQuery; ServicePage
 	MethodGet              = "reach.registry.get"        // ServiceQuery; ServiceDetail
 	MethodClusterStatus    = "reach.cluster.status"      // none; ClusterStatus
+	MethodClusterRemove    = "reach.cluster.remove"      // HubRemoval; none
 	MethodFederationStatus = "reach.federation.status"   // none; FederationStatus
 )
 
@@ -137,6 +138,11 @@ type ClusterStatus struct {
 	Node   string      `json:"node"`
 	Leader string      `json:"leader"`
 	Hubs   []HubStatus `json:"hubs"`
+}
+
+// HubRemoval names a stopped hub that is to leave its region for good.
+type HubRemoval struct {
+	Node string `json:"node"`
 }
 
 // HubStatus is one hub's own account of itself.
