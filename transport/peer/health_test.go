@@ -42,8 +42,16 @@ func TestBriefOutageRefusesNewCallsAndSparesRunningOnes(t *testing.T) {
 	}
 }
 
-func TestRestartedHubResetsItsOldConnections(t *testing.T) {
+func TestADeadHubIsToldFromASilentOne(t *testing.T) {
 	p := startPair(t)
+	outcome := hold(t, p.link, p.b, small)
+	p.b.Kill()
+	wantError(t, <-outcome, wire.AllAgentsFailed, wire.Unknown)
+	waitFor(t, "the cause to be logged", func() bool { return p.a.log.count("nothing listens on its port") == 1 })
+}
+
+func TestRestartedHubResetsItsOldConnections(t *testing.T) {
+	p, _ := startCuttablePair(t) // Behind the relay, the port never looks closed.
 	outcome := hold(t, p.link, p.b, small)
 	p.b.Kill()
 	startHub(t, p.federation, "b", p.b.address())

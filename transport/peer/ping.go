@@ -29,11 +29,14 @@ const (
 
 var (
 	errSilent = errors.New("it stopped answering pings")
+	errExited = errors.New("its process has ended: nothing listens on its port")
 	errMoved  = errors.New("it has moved to another address")
 )
 
 // ping returns when the connection should end.
 func (s *session) ping() error {
+	door := knocker{address: s.conn.RemoteAddr()}
+	defer door.rest()
 	for idle := 0; ; idle++ {
 		if s.link.used.Swap(false) {
 			idle = 0
@@ -46,7 +49,12 @@ func (s *session) ping() error {
 			return nil
 		}
 		unanswered := time.Duration(s.unanswered.Load())
+		if unanswered == 0 {
+			door.rest()
+		}
 		switch overdue := unanswered*pingInterval - 2*s.link.RTT(); {
+		case overdue > 0 && door.refused():
+			return errExited
 		case overdue >= silentAfter:
 			return errSilent
 		case overdue >= lateAfter && s.address != s.link.Address():
