@@ -229,3 +229,13 @@ func BenchmarkPolling(b *testing.B) {
 		})
 	}
 }
+
+func TestPollingLeavesAStoppingHubDirectly(t *testing.T) {
+	t.Setenv("REACH_TRANSPORT", string(uplink.Polling))
+	f := private(t, testbed.Options{Regions: []string{"us"}})
+	client, calls := selfCaller(t, issue(t, f, "us", "polled", wire.Grants{}), "polled", f.Hub("us-1").API), &traffic{t: t}
+	calls.add(client, "polled")
+	calls.flow()
+	check(t, f.Hub("us-1").Stop(t.Context()))
+	calls.flow()
+}

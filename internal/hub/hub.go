@@ -16,6 +16,7 @@ import (
 	"github.com/agent-reach/reach/internal/telemetry"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/router/balance"
+	"github.com/agent-reach/reach/transport/poll"
 )
 
 // Hub is a running hub.
@@ -26,6 +27,7 @@ type Hub struct {
 	metrics *telemetry.Metrics
 	api     *api.Server
 	clients *http.Server
+	polls   *poll.Host
 
 	instances balance.Directory
 	// machines share the region's log. They are all added before the cluster starts.
@@ -117,7 +119,10 @@ func (h *Hub) Shutdown(ctx context.Context) error {
 	defer h.stop()
 	var clients sync.WaitGroup
 	clients.Go(func() { h.api.Drain(ctx) })
-	clients.Go(func() { _ = h.clients.Shutdown(ctx) }) // It fails only with ctx.
+	clients.Go(func() {
+		h.polls.Wait(ctx)           // Polled connections need the listener.
+		_ = h.clients.Shutdown(ctx) // It fails only with ctx.
+	})
 	clients.Wait()
 	// Siblings deliver to this hub's agents until those have moved.
 	return h.parts.Mesh.Drain(ctx)

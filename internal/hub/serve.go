@@ -42,7 +42,9 @@ func (h *Hub) startAPI() error {
 		Limits: p.Limits, Guard: p.Endpoints.Guard, Secrets: p.Secrets.Of, Endpoints: p.Endpoints,
 	}
 	h.api = api.New(*p)
-	ways := front.New(front.Config{Gate: h.api, Limits: p.Limits, Logger: p.Logger, Polling: h.api.OfferPolling()})
+	polling := h.api.OfferPolling()
+	h.polls = polling.Host
+	ways := front.New(front.Config{Gate: h.api, Limits: p.Limits, Logger: p.Logger, Polling: polling})
 	h.onStop(ways.Close)
 	mux := http.NewServeMux()
 	mux.Handle("/", ways)
