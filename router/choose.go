@@ -63,8 +63,8 @@ func (f *flight) choose(targets []*target, failedOn []*balance.Instance) (choice
 	choice.Tried, choice.Session = failedOn, f.session(targets)
 	shifted := false
 	for _, t := range targets {
-		instance := ""
-		if t.shift != nil {
+		instance := f.pinned
+		if t.shift != nil && instance == "" {
 			if shifted = true; f.point == 0 {
 				f.point = t.shift.draw(choice.Session) | 1
 			}
@@ -93,6 +93,9 @@ func (f *flight) choose(targets []*target, failedOn []*balance.Instance) (choice
 
 // session returns the key that keeps a call to a stateful service on one instance.
 func (f *flight) session(targets []*target) string {
+	if f.conversation != "" && slices.ContainsFunc(targets, (*target).isA2A) {
+		return f.conversation
+	}
 	if !slices.ContainsFunc(targets, func(t *target) bool { return t.definition.Stateful }) {
 		return ""
 	}

@@ -35,6 +35,8 @@ type flight struct {
 	// point is where the call falls in a shift, and sessionKey what keeps it on one instance. Both are set when first needed.
 	point      uint64
 	sessionKey *string
+	// pinned is the only instance that may serve, and conversation an A2A context id of the caller's own making.
+	pinned, conversation string
 	// ticket is the right to run a once operation.
 	ticket    *once.Ticket
 	keyMadeUp bool
@@ -92,6 +94,7 @@ func (f *flight) admit() *wire.Error {
 // route tries this region if it is ready, then the others, and at last waits
 // for an instance here that is wavering.
 func (f *flight) route(ctx context.Context) *wire.Error {
+	f.pin()
 	targets := f.localTargets()
 	if f.forwarded || f.call.Region == f.Region {
 		return f.serve(ctx, targets)

@@ -9,6 +9,7 @@ package router
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/agent-reach/reach/internal/audit"
@@ -63,6 +64,7 @@ type Router struct {
 	Config
 	plans     plans
 	deadlines deadlines
+	a2aKey    atomic.Pointer[[]byte]
 }
 
 // New returns a router.

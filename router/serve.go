@@ -123,7 +123,7 @@ func (f *flight) attempt(ctx context.Context, t *target, instance *balance.Insta
 	inner.deadline = f.record.Time.Add(start + timeout)
 	f.attemptCall = wire.Call{
 		Service: t.definition.Service, Operation: t.Name, Capability: t.SharedID, Version: t.definition.Version,
-		Payload: payload, Meta: f.call.Meta, Caller: f.call.Caller, From: f.call.Caller.NameIn(f.Region),
+		Payload: payload, Meta: f.metaFor(t, instance.ID), Caller: f.call.Caller, From: f.call.Caller.NameIn(f.Region),
 		RequestID: f.call.RequestID, TraceID: f.call.TraceID, Context: inner.encode(), Traceparent: f.call.Traceparent,
 		SessionID: f.call.SessionID, IdempotencyKey: f.call.IdempotencyKey,
 		Timeout: timeout, MaxDuration: t.definition.MaxDuration.Or(defaultMaxDuration),

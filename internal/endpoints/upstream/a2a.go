@@ -1,5 +1,7 @@
 package upstream
 
-import "errors"
+import "github.com/agent-reach/reach/transport/a2aclient"
 
-func openA2A(Target) (Client, error) { return nil, errors.ErrUnsupported }
+func openA2A(t Target) (Client, error) {
+	return a2aclient.New(a2aclient.Config{Endpoint: t.Endpoint, Dialer: t.Dialer, Secrets: t.Secrets, Limits: t.Limits})
+}
