@@ -37,24 +37,44 @@ func (f *flight) forward(ctx context.Context, local []*target) (sent bool, err *
 		if err = unasked; err != nil {
 			continue
 		}
-		offered := len(targets)
-		if targets, err = f.decide(targets); err != nil {
+		var allowed []*target
+		if allowed, err = f.decide(targets); err != nil {
 			break
 		}
-		if slices.ContainsFunc(targets, func(t *target) bool { return t.Once }) {
+		if slices.ContainsFunc(allowed, func(t *target) bool { return t.Once }) {
 			f.ensureKey() // The call may be sent again, and must then be known as a repeat.
 		}
-		f.attemptCall, sent = *f.call, true
-		if t := targets[0]; len(targets) < offered {
-			// The owning region must not choose what this one has vetoed.
-			f.attemptCall.Service, f.attemptCall.Operation, f.attemptCall.Version = t.definition.Service, t.Name, t.definition.Version
-		}
+		sent = true
 		var again bool
-		if again, err = f.forwardTo(ctx, targets[0]); !again {
+		if again, err = f.forwardAllowed(ctx, targets, allowed); !again {
 			break
 		}
 	}
 	return sent, err
+}
+
+// forwardAllowed sends the call to the region of offered, which must not choose
+// what this one has vetoed. The call then names each allowed target in turn, no
+// more narrowly than it must: only that region knows its instances and shifts.
+func (f *flight) forwardAllowed(ctx context.Context, offered, allowed []*target) (again bool, err *wire.Error) {
+	if len(allowed) == len(offered) {
+		f.attemptCall = *f.call
+		return f.forwardTo(ctx, allowed[0])
+	}
+	for i, t := range allowed {
+		service := t.definition.Service
+		f.attemptCall, f.target = *f.call, t
+		f.attemptCall.Service = service
+		if slices.ContainsFunc(offered, func(o *target) bool { return o.definition.Service == service && !slices.Contains(allowed, o) }) {
+			f.attemptCall.Operation, f.attemptCall.Version = t.Name, t.definition.Version
+		} else if i > 0 && allowed[i-1].definition.Service == service {
+			continue
+		}
+		if again, err = f.forwardTo(ctx, t); !again {
+			break
+		}
+	}
+	return again, err
 }
 
 // forwardTo sends f.attemptCall to t's region, and reports whether the next region may be tried.

@@ -78,3 +78,18 @@ func TestABrokenLinkRepeatsOnlyWhatIsSafeToRepeat(t *testing.T) {
 		t.Fatalf("%d runs, %d attempts", p.calls.Load(), reply.Attempts)
 	}
 }
+
+func TestAVetoOfOneVersionLeavesEveryOtherInReach(t *testing.T) {
+	eu := newRegion(t, "eu")
+	us := newRegion(t, "us", eu)
+	for _, version := range []string{"1", "2", "3"} {
+		eu.define(func(d *wire.Definition) { d.Version = version })
+	}
+	us.govern(`[{"match":{"version":"3"},"action":{"effect":"deny"}}]`)
+	vetoed := eu.provide("new", "3", echo)
+	us.mustFail(wire.NoAvailableAgent, wire.No)
+	eu.provide("old", "1", echo)
+	if got := us.mustCall().Version; got != "1" || vetoed.calls.Load() != 0 {
+		t.Fatalf("version %s served; the vetoed one ran %d calls", got, vetoed.calls.Load())
+	}
+}
