@@ -57,7 +57,9 @@ func (f *flight) mayRepeat(t *target) bool {
 type retries struct {
 	// failedOn has an entry for each failure; ranOn only for those that may have run.
 	failedOn, ranOn []*balance.Instance
-	last            *wire.Error
+	// barred are those that the hub has no grant or credential to reach, which no pause mends.
+	barred []*balance.Instance
+	last   *wire.Error
 	// backedOff is set once the pause before a repeat on the same instance is over.
 	backedOff bool
 	waiting   time.Time
@@ -74,7 +76,7 @@ func (r *retries) before(f *flight, instance *balance.Instance, failures int, wa
 			return pollPause, nil
 		}
 		return 0, r.giveUp(f)
-	case instance == nil:
+	case instance == nil, slices.Contains(r.barred, instance):
 		return 0, r.giveUp(f)
 	case failures == 0 || r.backedOff:
 		return 0, nil
@@ -99,6 +101,9 @@ func (r *retries) after(f *flight, instance *balance.Instance, err *wire.Error) 
 			r.failedOn = append(r.failedOn, instance)
 		}
 		return true
+	case err.Executed == wire.No && err.Reason == wire.PermissionDenied:
+		r.failedOn, r.barred = append(r.failedOn, instance), append(r.barred, instance)
+		return len(r.failedOn) < maxRefusals
 	case err.Executed == wire.No:
 		r.failedOn = append(r.failedOn, instance)
 		return isTransient(err) && len(r.failedOn) < maxRefusals

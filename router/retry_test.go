@@ -14,6 +14,7 @@ var (
 	errBroken    = wire.Fail(wire.AllAgentsFailed, wire.Unknown, "broken connection")
 	errRefused   = wire.Refuse(wire.AllAgentsFailed, "connection refused")
 	errThrottled = &wire.Error{Reason: wire.RateLimited, Executed: wire.No, Status: 429}
+	errBarred    = wire.Refuse(wire.PermissionDenied, "the secret is not set")
 	errTimeout   = wire.Fail(wire.Timeout, wire.Unknown, "no answer")
 	errAgent     = wire.Fail(wire.AgentError, wire.Yes, "no such parcel")
 )
@@ -34,6 +35,8 @@ func TestHowOftenAFailingCallIsSent(t *testing.T) {
 		{errAgent, true, new(4), 3, 1},
 		{errThrottled, false, nil, 1, 3},
 		{errRefused, false, new(0), 2, 6},
+		{errBarred, false, nil, 1, 1},
+		{errBarred, false, nil, 3, 3},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			us := newRegion(t, "us")
