@@ -40,11 +40,14 @@ func (s *session) provide(ctx context.Context, service, version string) (string,
 	s.providing.Unlock()
 	s.Presence.Attach(ctx, entry, s.conn)
 
-	// A grant may have gone since it was checked.
+	// A grant may have gone since it was checked, or the instance been withdrawn before it was attached.
 	s.providing.Lock()
 	defer s.providing.Unlock()
-	if s.instances[entry.ID] == added {
+	switch s.instances[entry.ID] {
+	case added:
 		s.review(added)
+	case nil:
+		s.Presence.Detach(withoutWaiting(), entry.ID, s.conn)
 	}
 	return entry.ID, nil
 }

@@ -8,7 +8,6 @@ package presence
 import (
 	"context"
 	"log/slog"
-	"math/rand/v2"
 	"sync"
 
 	"github.com/agent-reach/reach/router/balance"
@@ -36,7 +35,6 @@ type Link interface {
 // Presence is one hub's knowledge of its region's connected agents.
 type Presence struct {
 	node      string
-	boot      uint64 // tells this run's updates from an earlier one's
 	directory *balance.Directory
 	logger    *slog.Logger
 
@@ -56,7 +54,7 @@ type record struct {
 // New returns the presence of the hub named node, which keeps directory up to date.
 func New(node string, directory *balance.Directory, logger *slog.Logger) *Presence {
 	return &Presence{
-		node: node, boot: rand.Uint64(), directory: directory, logger: logger,
+		node: node, directory: directory, logger: logger,
 		local: map[string]*record{}, siblings: map[string]*sibling{}, listed: map[string]*record{},
 	}
 }

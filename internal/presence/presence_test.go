@@ -127,6 +127,21 @@ func TestAHalfOpenConnectionDoesNotTakeItsSuccessorWithIt(t *testing.T) {
 	})
 }
 
+func TestASiblingThatIsListedAgainHearsOfChanges(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		hubs, conn := newTrio(), new(rpc.Conn)
+		defer hubs.close()
+		for range 3 {
+			hubs[0].Attach(t.Context(), entry("a", 1), conn)
+		}
+		hubs[0].SetSiblings(nil)
+		synctest.Wait()
+		hubs.connect(hubs[0])
+		hubs[0].Detach(t.Context(), "a", conn)
+		hubs.mustSee(t)
+	})
+}
+
 func TestHubsAgreeAfterAnyCutsAndRestarts(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		rapid.SyncTest(t, func(t *rapid.T) {

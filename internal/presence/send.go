@@ -2,6 +2,7 @@ package presence
 
 import (
 	"context"
+	"math/rand/v2"
 	"time"
 )
 
@@ -60,6 +61,8 @@ func (s *sibling) signal() {
 
 // send keeps one sibling informed, one update at a time, so that changes batch under load.
 func (p *Presence) send(ctx context.Context, node string, s *sibling) {
+	// A sibling that is listed anew still knows the last sender's count, and would take this one's updates for old.
+	boot := rand.Uint64()
 	var waiting []chan struct{}
 	for sequence := uint64(1); ; {
 		select {
@@ -72,7 +75,7 @@ func (p *Presence) send(ctx context.Context, node string, s *sibling) {
 			waiting = nil
 			continue
 		}
-		update, told := p.nextUpdate(s, sequence)
+		update, told := p.nextUpdate(s, boot, sequence)
 		sequence++
 		waiting = append(waiting[max(0, len(waiting)-maxWaiting):], told)
 
@@ -106,10 +109,10 @@ func (p *Presence) discard(s *sibling) {
 	clear(s.changed)
 }
 
-func (p *Presence) nextUpdate(s *sibling, sequence uint64) (Update, chan struct{}) {
+func (p *Presence) nextUpdate(s *sibling, boot, sequence uint64) (Update, chan struct{}) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	update := Update{Boot: p.boot, Sequence: sequence, Full: s.needsAll}
+	update := Update{Boot: boot, Sequence: sequence, Full: s.needsAll}
 	if update.Full {
 		for _, r := range p.local {
 			update.Present = append(update.Present, r.Entry)
