@@ -3,6 +3,8 @@ package wire
 import (
 	"fmt"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Duration is a time.Duration that files and messages write as "30s".
@@ -27,4 +29,13 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	}
 	*d = Duration(parsed)
 	return nil
+}
+
+// UnmarshalJSONFrom gives a bare number the same advice as any other text without a unit.
+func (d *Duration) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	token, err := decoder.ReadToken()
+	if err != nil || token.Kind() == 'n' {
+		return err
+	}
+	return d.UnmarshalText([]byte(token.String()))
 }
