@@ -51,7 +51,7 @@ func ReadEvent(result jsontext.Value) (e Event, err error) {
 	if err := json.Unmarshal(result, into); err != nil {
 		return e, err
 	}
-	if e.Message == nil && e.Status() == nil && (e.ArtifactUpdate == nil || e.ArtifactUpdate.Artifact == nil) {
+	if e.StatusUpdate != nil && e.StatusUpdate.Status == nil || e.ArtifactUpdate != nil && e.ArtifactUpdate.Artifact == nil || e == (Event{}) {
 		return e, errors.New("it holds no message, task or update")
 	}
 	e.convert(false)
@@ -100,11 +100,11 @@ func (e *Event) convert(legacy bool) {
 			convertParts(artifact.Parts, legacy)
 		}
 	}
-	if update := e.ArtifactUpdate; update != nil && update.Artifact != nil {
+	if update := e.ArtifactUpdate; update != nil {
 		update.Kind = kind(kindArtifactUpdate, legacy)
 		convertParts(update.Artifact.Parts, legacy)
 	}
-	if update := e.StatusUpdate; update != nil && update.Status != nil {
+	if update := e.StatusUpdate; update != nil {
 		if update.Kind, update.Final = kind(kindStatusUpdate, legacy), nil; legacy {
 			update.Final = new(!update.Status.Running())
 		}

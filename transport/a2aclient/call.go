@@ -114,8 +114,10 @@ func (x *exchange) collect(ctx context.Context, method a2a.Method, params a2a.Pa
 				return egress.AnswerTooLarge(x.config.Limits)
 			}
 		}
+		got.add(event)
 		// A stream that continues a task may begin with the state in which that had stopped.
-		if got.add(event); method.Streams && !forwarded && event.StatusUpdate != nil && got.settled() {
+		news := event.StatusUpdate != nil || event.Task != nil && method == a2a.SubscribeToTask
+		if news && method.Streams && !forwarded && !event.Status().Running() {
 			return errSettled
 		}
 		return nil
