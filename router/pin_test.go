@@ -32,7 +32,7 @@ func TestAnA2AIDLeadsToItsInstanceWhateverTheShift(t *testing.T) {
 		t.Error("a context of the caller's own making moved")
 	}
 	us.Instances.Swap(providers["2b"].instance, nil)
-	us.mustFail(wire.NoAvailableAgent, wire.No, send(`{"id":%q}`, at("s")))
+	_ = us.mustFail(wire.NoAvailableAgent, wire.No, send(`{"id":%q}`, at("s")))
 }
 
 func TestACallerCannotChooseTheKeyOfA2AIDs(t *testing.T) {

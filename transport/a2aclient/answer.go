@@ -10,7 +10,7 @@ import (
 
 // answer is what a stream's events add up to: a message, or a task as it stands.
 type answer struct {
-	a2a.Event `json:",embed"`
+	a2a.Event `json:",embed"` //nolint:staticcheck // The linter does not know this option.
 	// Text and Data spare a plain caller the search through the parts.
 	Text string         `json:"text,omitempty"`
 	Data jsontext.Value `json:"data,omitzero"`

@@ -29,7 +29,7 @@ type address struct {
 
 // sentCard is a card of either version, as the agent serves it.
 type sentCard struct {
-	a2a.Card   `json:",embed"`
+	a2a.Card   `json:",embed"` //nolint:staticcheck // The linter does not know this option.
 	Interfaces []a2a.Interface `json:"supportedInterfaces"`
 
 	// The rest is of 0.3.

@@ -79,7 +79,7 @@ func plainMessage(payload jsontext.Value) (*a2a.Message, error) {
 		Text      *string        `json:"text"`
 		TaskID    string         `json:"taskId,case:ignore"`
 		ContextID string         `json:"contextId,case:ignore"`
-		Rest      jsontext.Value `json:",embed"`
+		Rest      jsontext.Value `json:",embed"` //nolint:staticcheck // The linter does not know this option.
 	}
 	if err := json.Unmarshal(payload, &plain); err != nil {
 		return nil, err

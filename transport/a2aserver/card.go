@@ -22,7 +22,7 @@ const (
 
 // publishedCard is a card that leads to the hub.
 type publishedCard struct {
-	a2a.Card     `json:",embed"`
+	a2a.Card     `json:",embed"` //nolint:staticcheck // The linter does not know this option.
 	Interfaces   []a2a.Interface `json:"supportedInterfaces"`
 	Schemes      jsontext.Value  `json:"securitySchemes"`
 	Requirements jsontext.Value  `json:"securityRequirements"`

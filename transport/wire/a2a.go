@@ -85,7 +85,7 @@ func A2ASubject(payload jsontext.Value) string {
 		References []string `json:"referenceTaskIds,case:ignore"`
 	}
 	var named struct {
-		Top     subjects `json:",embed"`
+		Top     subjects `json:",embed"` //nolint:staticcheck // The linter does not know this option.
 		Message subjects `json:"message"`
 	}
 	if json.Unmarshal(payload, &named) != nil {
