@@ -62,7 +62,7 @@ For another region's identity, this bans it from the hub's region only.`,
 				say(w, "Banned %s from this region. `reach auth grant %[1]s --unban` lets it in again.", revoked.Name)
 				return
 			}
-			say(w, "Revoked %s in %s.", revoked.Name, strings.Join(append([]string{"this region"}, revoked.Reached...), ", "))
+			say(w, "Revoked %s in %s.", revoked.Name, strings.Join(append([]string{"this region"}, revoked.Reached...), " and in "))
 			if len(revoked.Unreached) > 0 {
 				say(w, "Not reached: %s. It may still work there until they hear from this region.", strings.Join(revoked.Unreached, ", "))
 			}

@@ -125,31 +125,51 @@ func policyDeleteCommand() *cobra.Command {
 		Short:   "Take a rule set out of force",
 		Long:    "Take a rule set out of force, its denies too. Its history stays, so that a rollback brings it back.",
 		Example: "  reach policy delete shipping",
+		Args:    arguments(1, 1),
 	})
 }
 
 func policyRollbackCommand() *cobra.Command {
 	var query wire.RuleQuery
 	cmd := &cobra.Command{
-		Use:   "rollback SET",
+		Use:   "rollback [SET]",
 		Short: "Undo the last change to a rule set",
-		Long:  "Undo the last apply or delete of a rule set. Each further rollback goes one more step back.",
+		Long:  "Undo the last apply or delete of a rule set. Each further rollback goes one more step back.\nSET may be left out while only one is in force.",
 		Example: `  reach policy rollback shipping
   reach policy rollback shipping --revision 3`,
 	}
 	cmd.Flags().IntVar(&query.Revision, "revision", 0, "restore this revision; reach policy show SET lists them")
+	cmd.Args = arguments(0, 1)
 	return ruleChangeCommand(wire.MethodPolicyRollback, &query, cmd)
 }
 
 func ruleChangeCommand(method string, query *wire.RuleQuery, cmd *cobra.Command) *cobra.Command {
-	cmd.Args = arguments(1, 1)
 	return clientCommand(cmd, func(s *session, args []string) error {
-		change, err := askOfRuleSet[wire.RuleChange](s, method, *query, args[0])
+		name, err := ruleSetMeant(s, args)
+		if err != nil {
+			return err
+		}
+		change, err := askOfRuleSet[wire.RuleChange](s, method, *query, name)
 		if err != nil {
 			return err
 		}
 		return show(cmd, change, func(w io.Writer) { describeRuleChanges(w, change) })
 	})
+}
+
+// ruleSetMeant returns the set that args name, or else the only one in force.
+func ruleSetMeant(s *session, args []string) (string, error) {
+	if len(args) > 0 {
+		return args[0], nil
+	}
+	shown, err := ask[wire.RuleSets](s, wire.MethodPolicyShow, nil)
+	if err != nil {
+		return "", err
+	}
+	if len(shown.Sets) != 1 {
+		return "", fmt.Errorf("%d rule sets are in force, so name one; `reach policy show` lists them", len(shown.Sets))
+	}
+	return shown.Sets[0].Name, nil
 }
 
 // askOfRuleSet asks about a set by its name, or by that of its file.
