@@ -50,6 +50,9 @@ func Check(d *wire.Definition) error {
 			return Invalid(fmt.Sprintf("/acl/%d", i), "%q is not a caller; write NAME, NAME@REGION or NAME@*", entry)
 		}
 	}
+	if len(d.Command) > 0 {
+		return Invalid("/command", "a hub never runs a command; list it under registry.services in the reach.yaml of a reachlet")
+	}
 	if err := checkCapabilities(d); err != nil {
 		return err
 	}

@@ -12,9 +12,9 @@ func registryRefreshCommand() *cobra.Command {
 	var request wire.RefreshRequest
 	cmd := &cobra.Command{
 		Use:   "refresh SERVICE",
-		Short: "Fetch a service's schemas again",
-		Long: `Have the hub fetch a service's schema_url again. New schemas apply at once. If they
-cannot be fetched or are invalid, the stored ones keep serving.`,
+		Short: "Fetch a service's schemas or operations again",
+		Long: `Have the hub fetch a service's schema_url again, or ask its MCP server or A2A agent
+what it offers. Changes apply at once. If that fails, what is stored keeps serving.`,
 		Example: `  reach registry refresh inventory`,
 		Args:    arguments(1, 1),
 	}
@@ -32,6 +32,7 @@ cannot be fetched or are invalid, the stored ones keep serving.`,
 				} else {
 					say(w, "%s %s is unchanged.", refreshed.Service, v.Version)
 				}
+				sayNotes(w, v.Notes)
 			}
 		})
 	}), "service")

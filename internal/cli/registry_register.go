@@ -77,5 +77,12 @@ func describeRegistrations(w io.Writer, registrations []wire.Registration) {
 		} else {
 			say(w, "Registered %s %s, instance %s.", r.Service, r.Version, r.Instance)
 		}
+		sayNotes(w, r.Notes)
+	}
+}
+
+func sayNotes(w io.Writer, notes []string) {
+	for _, note := range notes {
+		say(w, "  Note: %s.", note)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -178,7 +179,9 @@ func (r *Reachlet) awaitServices(ctx context.Context, g *generation) error {
 // sameOffer reports whether two configurations provide the same things to the same hubs.
 func sameOffer(a, b *config.Config) bool {
 	return a.Hub == b.Hub && a.AutoRegister == b.AutoRegister &&
-		slices.EqualFunc(a.Services, b.Services, func(a, b *config.Service) bool { return reflect.DeepEqual(a.Definition, b.Definition) })
+		slices.EqualFunc(a.Services, b.Services, func(a, b *config.Service) bool {
+			return reflect.DeepEqual(a.Definition, b.Definition) && reflect.DeepEqual(a.Process, b.Process) && maps.Equal(a.Headers, b.Headers)
+		})
 }
 
 // sameHolder reports whether b is a, or a renewal of it, so that a's connection can stay.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -18,7 +19,7 @@ const registerTimeout = 30 * time.Second
 type Provision struct {
 	link             *Link
 	service, version string
-	definition       jsontext.Value
+	definition       atomic.Pointer[jsontext.Value]
 	handler          wire.Handler
 	// outcome receives the first registration's success or lasting failure.
 	outcome   chan error
@@ -39,9 +40,10 @@ func (l *Link) Provide(ctx context.Context, definition wire.Definition, handler 
 		return nil, wire.Refuse(wire.InvalidPayload, "the definition of %s is not JSON: %v", definition.Service, err)
 	}
 	p := &Provision{
-		link: l, service: definition.Service, version: definition.Version, definition: encoded, handler: handler,
+		link: l, service: definition.Service, version: definition.Version, handler: handler,
 		outcome: make(chan error, 1), withdrawn: make(chan struct{}),
 	}
+	p.definition.Store(&encoded)
 	if err := l.add(p); err != nil {
 		return nil, err
 	}
@@ -134,7 +136,7 @@ func (p *Provision) register(s *session) {
 func (p *Provision) registerOn(s *session) error {
 	ctx, cancel := context.WithTimeout(p.link.ctx, registerTimeout)
 	defer cancel()
-	registration, err := wire.SendDefinition(ctx, s.conn, s.hello.Limits, wire.MethodRegister, p.definition)
+	registration, err := wire.SendDefinition(ctx, s.conn, s.hello.Limits, wire.MethodRegister, *p.definition.Load())
 	if err != nil {
 		return err
 	}

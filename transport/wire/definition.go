@@ -15,6 +15,8 @@ type Definition struct {
 	Namespace string `json:"namespace,omitempty"`
 
 	Endpoint
+	// Command is read only so that a hub can say why it refuses one.
+	Command jsontext.Value `json:"command,omitzero"`
 
 	Capabilities []Capability `json:"capabilities"`
 	// SchemaURL is where the schemas were fetched, and are fetched again on refresh.

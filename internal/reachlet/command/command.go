@@ -28,7 +28,7 @@ outbound connection, and lends its identity to local callers on /rpc, /ws and /r
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(startCommand(), validateCommand(), &cobra.Command{
+	root.AddCommand(startCommand(), validateCommand(), importCommand(), &cobra.Command{
 		Use:   "version",
 		Short: "Print this program's version",
 		Args:  cobra.NoArgs,
@@ -72,7 +72,11 @@ Grants and adapters are checked by the hub, when the reachlet registers.`,
 			out := cmd.OutOrStdout()
 			fmt.Fprintf(out, "The configuration is valid. The local API is on %s.\n", c.Listen)
 			for _, s := range c.Services {
-				fmt.Fprintf(out, "  %s %s, namespace %q, at %s:", s.Service, s.Version, s.Namespace, s.Transport.BaseURL)
+				fmt.Fprintf(out, "  %s %s, namespace %q, at %s:", s.Service, s.Version, s.Namespace, s.Address())
+				if s.Transport.DescribesItself() {
+					fmt.Fprintln(out, " the operations that it describes")
+					continue
+				}
 				for _, operation := range s.Capabilities {
 					fmt.Fprint(out, " ", operation.Name)
 				}

@@ -16,7 +16,9 @@ import (
 type entry struct {
 	wire.Definition
 	agentKeys
+	mcpKeys
 
+	Args         []scalar    `json:"command,omitzero"`
 	Name         string      `json:"name,omitempty"`
 	BaseURL      string      `json:"base_url,omitempty"`
 	CAFile       string      `json:"ca_file,omitempty"`
@@ -54,6 +56,7 @@ func (o *operation) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 // asDefinition returns the entry as `reach registry register` would read it.
 func (e *entry) asDefinition() ([]byte, error) {
 	plain := *e
+	plain.mcpKeys, plain.Args = mcpKeys{}, nil
 	plain.CAFile, plain.LocalAuth, plain.Capabilities = "", nil, nil
 	capabilities, err := e.capabilities()
 	if err != nil {

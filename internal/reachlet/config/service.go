@@ -16,6 +16,7 @@ import (
 	"github.com/agent-reach/reach/registry/schema"
 	"github.com/agent-reach/reach/router/policy"
 	"github.com/agent-reach/reach/transport/httptool"
+	"github.com/agent-reach/reach/transport/mcpclient"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -25,6 +26,9 @@ type Service struct {
 	wire.Definition
 	// Secrets holds the values of the ids in the endpoint.
 	Secrets map[string]string
+	// Process starts an MCP server, and Headers go to one at a URL.
+	Process *mcpclient.Command
+	Headers map[string]string
 
 	document *strictfile.Document
 	pointer  string
@@ -35,7 +39,7 @@ type Service struct {
 // Announced returns what the hub is told. How the service is reached stays on this machine.
 func (s *Service) Announced() wire.Definition {
 	d := s.Definition
-	d.Endpoint, d.Capabilities = wire.Endpoint{}, slices.Clone(d.Capabilities)
+	d.Endpoint, d.Discovery, d.Capabilities = wire.Endpoint{}, nil, slices.Clone(d.Capabilities)
 	for i := range d.Capabilities {
 		d.Capabilities[i].HTTP = nil
 	}
@@ -82,9 +86,12 @@ func (l *loader) fill(s *Service, e *entry) (err error) {
 	if s.written, err = l.readDefinition(e); err != nil {
 		return err
 	}
-	s.Definition = s.written.Definition
+	s.Definition = s.written.AsWritten()
+	if err := l.readMCP(s, e); err != nil {
+		return err
+	}
 	if s.Transport == nil {
-		return registry.Invalid("/transport/base_url", "say where the service listens, such as http://127.0.0.1:9000")
+		return registry.Invalid("/transport/base_url", "say where the service listens, such as http://127.0.0.1:9000, or give the command of an MCP server")
 	}
 	if s.Secrets, err = l.readSecrets(e, &s.Endpoint); err != nil {
 		return err

@@ -36,14 +36,17 @@ const (
 
 // Provider relays the calls of one service.
 type Provider struct {
-	service    atomic.Pointer[config.Service]
-	operations map[string]*wire.Capability
-	client     upstream.Client
-	monitor    *upstream.Monitor
-	log        *slog.Logger
-	leaving    atomic.Bool
+	service atomic.Pointer[config.Service]
+	offer   atomic.Pointer[offer]
+	client  upstream.Client
+	monitor *upstream.Monitor
+	log     *slog.Logger
+	leaving atomic.Bool
 
-	healthChanged chan struct{}
+	unfollow  context.CancelFunc
+	following sync.WaitGroup
+	// changed is signalled when the health or the offer may have.
+	changed chan struct{}
 	// tried is closed once the first registration has an outcome.
 	tried     chan struct{}
 	markTried func()
@@ -56,25 +59,26 @@ type Provider struct {
 // Open prepares the way to a service and starts checking its health.
 func Open(opener *upstream.Opener, service *config.Service, limits wire.Limits, log *slog.Logger) (*Provider, error) {
 	p := &Provider{
-		operations: map[string]*wire.Capability{}, log: log.With("service", service.Service),
-		healthChanged: make(chan struct{}, 1), tried: make(chan struct{}), state: Waiting,
+		log:     log.With("service", service.Service),
+		changed: make(chan struct{}, 1), tried: make(chan struct{}), state: Waiting,
 	}
 	p.markTried = sync.OnceFunc(func() { close(p.tried) })
 	p.service.Store(service)
-	for i := range service.Capabilities {
-		p.operations[wire.FoldOperation(service.Capabilities[i].Name)] = &service.Capabilities[i]
-	}
+	p.offer.Store(newOffer(*service))
 	var err error
-	p.client, err = opener.Open(upstream.Target{Endpoint: service.Endpoint, Capabilities: p.operation, Secrets: p.secret, Limits: limits})
-	if err != nil {
+	if p.client, err = p.openClient(opener, service, limits); err != nil {
 		return nil, service.Locate(err)
 	}
 	p.monitor = upstream.Watch(service.Heartbeat, p.client.Check, p.noteHealth)
+	ctx, unfollow := context.WithCancel(context.Background())
+	if p.unfollow = unfollow; service.Transport.DescribesItself() {
+		p.following.Go(func() { p.follow(ctx) })
+	}
 	return p, nil
 }
 
 func (p *Provider) operation(name string) *wire.Capability {
-	return p.operations[wire.FoldOperation(name)]
+	return p.offer.Load().operations[wire.FoldOperation(name)]
 }
 
 func (p *Provider) secret(id string, _ egress.Use) (string, error) {
@@ -104,8 +108,12 @@ func (p *Provider) noteHealth(cause error) {
 	if cause != nil {
 		p.log.Warn("the service fails its health checks; withdrawing it", "error", cause)
 	}
+	p.wake()
+}
+
+func (p *Provider) wake() {
 	select {
-	case p.healthChanged <- struct{}{}:
+	case p.changed <- struct{}{}:
 	default:
 	}
 }
@@ -114,41 +122,40 @@ func (p *Provider) noteHealth(cause error) {
 // is registered then stays so until the link is shut down.
 func (p *Provider) Offer(ctx context.Context, link *uplink.Link) {
 	var provision *uplink.Provision
+	var registered *offer
 	for pause := firstRetry; ctx.Err() == nil; {
 		var retry <-chan time.Time
-		switch healthy := p.monitor.Online(); {
-		case healthy && provision == nil:
-			if provision = p.register(ctx, link); provision == nil {
-				retry, pause = time.After(pause), min(2*pause, longestRetry)
-			}
-		case !healthy:
+		switch o := p.offer.Load(); {
+		case !p.monitor.Online() || o.known() && len(o.Capabilities) == 0:
 			if provision != nil {
 				_ = provision.Withdraw(ctx) // Whatever the hub answers, the link declines its calls from now on.
 			}
-			provision = nil
+			provision, registered = nil, nil
 			p.enter(Unhealthy, nil)
+		case o.known() && o != registered:
+			var err error
+			if provision == nil {
+				provision, err = link.Provide(ctx, o.Announced(), p)
+			} else {
+				err = provision.Redefine(ctx, o.Announced())
+			}
+			if err == nil {
+				registered = o
+				p.log.Info("registered", "version", o.Version, "instance", provision.Registration().Instance)
+				p.enter(Registered, nil)
+			} else if ctx.Err() == nil {
+				err = p.service.Load().Locate(err)
+				p.log.Error("the hub refused the service; will try again", "error", err)
+				p.enter(Refused, err)
+				retry, pause = time.After(pause), min(2*pause, longestRetry)
+			}
 		}
 		select {
-		case <-p.healthChanged:
+		case <-p.changed:
 		case <-retry:
 		case <-ctx.Done():
 		}
 	}
-}
-
-func (p *Provider) register(ctx context.Context, link *uplink.Link) *uplink.Provision {
-	service := p.service.Load()
-	provision, err := link.Provide(ctx, service.Announced(), p)
-	switch {
-	case err == nil:
-		p.log.Info("registered", "version", service.Version, "instance", provision.Registration().Instance)
-		p.enter(Registered, nil)
-	case ctx.Err() == nil:
-		err = service.Locate(err)
-		p.log.Error("the hub refused the service; will try again", "error", err)
-		p.enter(Refused, err)
-	}
-	return provision
 }
 
 func (p *Provider) enter(state State, refusal error) {
@@ -180,8 +187,10 @@ func (p *Provider) Accepted(ctx context.Context) error {
 // Leave declines all later calls.
 func (p *Provider) Leave() { p.leaving.Store(true) }
 
-// Close stops the checks. Running calls finish.
+// Close stops the checks, and the service if it is a command. Running calls finish.
 func (p *Provider) Close() {
+	p.unfollow()
+	p.following.Wait()
 	p.monitor.Close()
 	p.client.Close()
 }
