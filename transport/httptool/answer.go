@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"context"
+	"encoding/base64"
 	"errors"
 	"io"
 	"strings"
@@ -41,9 +42,20 @@ func (x *exchange) readAnswer(ctx context.Context) (jsontext.Value, *wire.Error)
 		return nil, x.tooLarge()
 	case err != nil:
 		return nil, x.unreadable(ctx, err)
+	case x.binaryAnswer && len(content) > 0 && !wire.IsTextType(string(contentType)):
+		return x.toBase64(content)
 	default:
 		return x.toJSON(content, contentType)
 	}
+}
+
+func (x *exchange) toBase64(content []byte) (jsontext.Value, *wire.Error) {
+	content, _ = x.proof.Redactor.Answer(content)
+	text := append(base64.StdEncoding.AppendEncode([]byte{'"'}, content), '"')
+	if len(text) > x.tool.config.Limits.MessageBytes {
+		return nil, x.tooLarge()
+	}
+	return text, nil
 }
 
 // decodedBody undoes the answer's Content-Encoding.

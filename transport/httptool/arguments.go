@@ -37,12 +37,12 @@ func (a *arguments) refuse(member, format string, args ...any) {
 
 // expand fills in a template. plain says which bytes of its own text need no
 // escape, and fill appends a member's text.
-func (a *arguments) expand(b []byte, template string, plain func(byte) bool, fill func(b []byte, name, text string) []byte) []byte {
+func expand(b []byte, template string, plain func(byte) bool, fill func(b []byte, name string) []byte) []byte {
 	for template != "" {
 		var literal, name string
 		literal, name, template = cutPlaceholder(template)
 		if b = egress.AppendEscaped(b, literal, plain); name != "" {
-			b = fill(b, name, a.use(name))
+			b = fill(b, name)
 		}
 	}
 	return b
@@ -58,17 +58,38 @@ func (a *arguments) use(name string) string {
 	return text
 }
 
-func (a *arguments) appendPath(b []byte, template string) []byte {
-	return a.expand(b, template, inURL, func(b []byte, name, text string) []byte {
+func (a *arguments) appendPath(b []byte, binding *wire.HTTPBinding) []byte {
+	return expand(b, binding.Path, inURL, func(b []byte, name string) []byte {
+		if p := pathParameter(binding, name); p != nil {
+			return a.appendSegment(b, p)
+		}
+		text := a.use(name)
 		if hasDotSegment(text) {
-			a.refuse(name, "%q goes into the request's path, so it cannot be or hold the segment . or ..", name)
+			a.refuseDots(name)
 		}
 		return egress.AppendEscaped(b, text, unreserved)
 	})
 }
 
+func pathParameter(binding *wire.HTTPBinding, name string) *wire.HTTPParameter {
+	for i := range binding.Parameters {
+		if p := &binding.Parameters[i]; p.In == wire.InPath && p.Name == name {
+			return p
+		}
+	}
+	return nil
+}
+
+func (a *arguments) refuseDots(member string) {
+	a.refuse(member, "%q goes into the request's path, so it cannot be or hold the segment . or ..", member)
+}
+
+func (a *arguments) refuseFixed(member, parameter string) {
+	a.refuse(member, "the operation sets the parameter %.64q itself; leave it out of the payload", parameter)
+}
+
 func (a *arguments) appendText(b []byte, template string, plain func(byte) bool) []byte {
-	return a.expand(b, template, plain, func(b []byte, _, text string) []byte { return egress.AppendEscaped(b, text, plain) })
+	return expand(b, template, plain, func(b []byte, name string) []byte { return egress.AppendEscaped(b, a.use(name), plain) })
 }
 
 // appendQuery appends a binding's parameters, each after an &.
@@ -90,7 +111,7 @@ func (a *arguments) appendUnused(b []byte, fixed func(name string) bool) []byte 
 			continue
 		}
 		if fixed(name) {
-			a.refuse(name, "the operation sets the parameter %.64q itself; leave it out of the payload", name)
+			a.refuseFixed(name, name)
 		}
 		values, isArray := wire.Split(a.members[name], len(a.payload))
 		if !isArray {

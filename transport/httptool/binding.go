@@ -1,8 +1,11 @@
 package httptool
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/agent-reach/reach/transport/wire"
@@ -31,12 +34,69 @@ func CheckBinding(binding *wire.HTTPBinding) error {
 		}
 	}
 	for name, template := range binding.Headers {
-		if !httpguts.ValidHeaderFieldName(name) || wire.ReservedHeader(name) {
+		if !settable(name) {
 			return fmt.Errorf("http.headers cannot set %.64q: it is no header name, or one that the hub sets itself", name)
 		}
 		if !wellFormed(template) {
 			return malformed("http.headers." + name)
 		}
+	}
+	for i := range binding.Parameters {
+		if err := checkParameter(&binding.Parameters[i], binding.Path); err != nil {
+			return fmt.Errorf("http.parameters.%d: %w", i, err)
+		}
+	}
+	if key := binding.Key; key != nil {
+		if err := checkParameter(&wire.HTTPParameter{Name: key.Name, In: key.In}, ""); err != nil {
+			return fmt.Errorf("http.key: %w", err)
+		}
+	}
+	return checkBody(binding.Body)
+}
+
+func settable(header string) bool {
+	return httpguts.ValidHeaderFieldName(header) && !wire.ReservedHeader(header)
+}
+
+func checkParameter(p *wire.HTTPParameter, path string) error {
+	switch {
+	case p.Name == "" || !slices.Contains([]string{wire.InPath, wire.InQuery, wire.InHeader, wire.InCookie}, p.In):
+		return errors.New("give a name, and an in of path, query, header or cookie")
+	case p.In == wire.InPath && !strings.Contains(path, "{"+p.Name+"}"):
+		return fmt.Errorf("the path has no {%.64s}", p.Name)
+	case p.In == wire.InHeader && !settable(p.Name), p.In == wire.InCookie && !httpguts.ValidHeaderFieldName(p.Name):
+		return fmt.Errorf("%.64q is no %s name, or one that the hub sets itself", p.Name, p.In)
+	}
+	return checkStyle(p.Style)
+}
+
+func checkStyle(style string) error {
+	switch style {
+	case "", wire.StyleSimple, wire.StyleLabel, wire.StyleMatrix, wire.StyleForm,
+		wire.StyleSpaces, wire.StylePipes, wire.StyleTabs, wire.StyleDeep, wire.StyleJSON:
+		return nil
+	}
+	return fmt.Errorf("the style %.32q is not one of simple, label, matrix, form, spaceDelimited, pipeDelimited, tabDelimited, deepObject and json", style)
+}
+
+func checkBody(body *wire.HTTPBody) error {
+	if body == nil {
+		return nil
+	}
+	if err := checkMediaType(body.Type); err != nil && body.Type != wire.BodyNone {
+		return fmt.Errorf("http.body: %w", err)
+	}
+	for name, field := range body.Fields {
+		if err := cmp.Or(checkMediaType(field.Type), checkStyle(field.Style)); err != nil {
+			return fmt.Errorf("http.body.fields.%.64s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func checkMediaType(name string) error {
+	if name != "" && (!strings.Contains(name, "/") || !httpguts.ValidHeaderFieldValue(name)) {
+		return fmt.Errorf("the type %.64q is no media type, such as text/csv", name)
 	}
 	return nil
 }

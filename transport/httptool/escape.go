@@ -9,3 +9,11 @@ func unreserved(c byte) bool {
 
 // inURL keeps the structure and the escapes of a URL that a definition spells out.
 func inURL(c byte) bool { return unreserved(c) || strings.IndexByte("/?%!$&'()*+,;=:@[]", c) >= 0 }
+
+// inQueryValue keeps the reserved characters that neither end a value nor change it.
+func inQueryValue(c byte) bool { return unreserved(c) || strings.IndexByte("/?!$'()*,=:@", c) >= 0 }
+
+// inCookie keeps what RFC 6265 allows in a cookie's value.
+func inCookie(c byte) bool { return ' ' < c && c <= '~' && strings.IndexByte(`",;\`, c) < 0 }
+
+func anyByte(byte) bool { return true }

@@ -38,7 +38,10 @@ type attempt struct {
 	body      []byte
 	proof     egress.Proof
 	redirects int
-	conn      *egress.Conn
+	// key and binaryAnswer are those of the operation's binding.
+	key          *wire.HTTPKey
+	binaryAnswer bool
+	conn         *egress.Conn
 	// inStep says that the whole request was sent and the whole answer read.
 	inStep bool
 }

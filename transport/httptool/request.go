@@ -20,7 +20,7 @@ func (x *exchange) prepareCall(call *wire.Call) *wire.Error {
 	if endpoint := &x.tool.config.Endpoint; endpoint.Protocol == wire.AgentProtocol {
 		const envelopeBytes = 256
 		x.beginRequest(http.MethodPost)
-		x.setBody(endpoint.AppendEnvelope(make([]byte, 0, envelopeBytes+len(call.Payload)), call, operation))
+		x.setBody(endpoint.AppendEnvelope(make([]byte, 0, envelopeBytes+len(call.Payload)), call, operation), wire.BodyJSON)
 		x.setTarget(x.tool.base.appendQuery(append(x.scratch[:0], x.tool.base.ownPath...)), len(x.tool.base.ownPath))
 		return nil
 	}
@@ -39,9 +39,7 @@ func (x *exchange) prepareBound(call *wire.Call, name string, binding wire.HTTPB
 	method := strings.ToUpper(cmp.Or(binding.Method, http.MethodPost))
 	hasBody := method != http.MethodGet && method != http.MethodDelete && method != http.MethodHead
 	x.beginRequest(method)
-	if hasBody {
-		x.setBody(call.Payload)
-	}
+	x.key, x.binaryAnswer = binding.Key, binding.BinaryAnswer
 
 	args := arguments{payload: call.Payload}
 	for header, template := range binding.Headers {
@@ -50,17 +48,22 @@ func (x *exchange) prepareBound(call *wire.Call, name string, binding wire.HTTPB
 	}
 	target := append(x.scratch[:0], x.tool.base.path...)
 	if binding.Path != "" {
-		target = args.appendPath(target, binding.Path)
+		target = args.appendPath(target, &binding)
 	} else if target = egress.AppendEscaped(append(target, '/'), name, unreserved); hasDotSegment(name) {
 		args.refuse("", "the operation %.64q cannot be a path; give it an http.path", name)
 	}
 	pathEnd := len(target)
 	target = args.appendQuery(x.tool.base.appendQuery(target), binding.Query)
-	if !hasBody {
-		target = args.appendUnused(target, func(name string) bool {
-			_, bound := binding.Query[name]
-			return bound || x.tool.base.parameters.Has(name)
-		})
+	target = x.placeParameters(target, &args, &binding)
+	switch {
+	case binding.Body != nil:
+		x.placeBody(&args, binding.Body)
+	case !hasBody:
+		target = args.appendUnused(target, func(name string) bool { return x.setsItself(&binding, name) })
+	case len(binding.Parameters) > 0:
+		x.setBody(args.rest(), wire.BodyJSON)
+	default:
+		x.setBody(call.Payload, wire.BodyJSON)
 	}
 	if len(target) > maxTargetBytes {
 		return wire.Refuse(wire.TooLarge, "the payload makes a URL of over %d bytes; send less", maxTargetBytes)
@@ -76,9 +79,9 @@ func (t *Tool) operation(name string) *wire.Capability {
 	return t.config.Capabilities(name)
 }
 
-func (x *exchange) setBody(body []byte) {
+func (x *exchange) setBody(body []byte, contentType string) {
 	x.body = body
-	x.request.SetContentType("application/json")
+	x.request.SetContentType(contentType)
 	x.request.SetContentLength(len(body))
 }
 
@@ -130,7 +133,11 @@ func (x *exchange) authorize(ctx context.Context) *wire.Error {
 	if err != nil {
 		return x.notSent(err)
 	}
-	if x.proof = proof; proof.Header != "" {
+	switch x.proof = proof; {
+	case proof.Header == "":
+	case x.key != nil && x.tool.config.Endpoint.Auth.Mode == wire.AuthHeader:
+		x.placeKey(proof.Value)
+	default:
 		x.request.Set(proof.Header, proof.Value)
 	}
 	return nil
