@@ -3,125 +3,100 @@ package openapi
 import (
 	"cmp"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-// parameter is an argument that travels outside the body.
-type parameter struct {
-	name, in string
-	required bool
-	node     *node
-}
-
-// parameters returns those of the path item and of the operation, whose own take precedence.
-func (r route) parameters() ([]parameter, error) {
-	var parameters []parameter
-	places := make(map[[2]string]int)
-	for _, n := range slices.Concat(r.item.get("parameters").elements(), r.node.get("parameters").elements()) {
-		n, err := follow(n)
-		if err != nil {
-			return nil, err
-		}
-		p := parameter{name: n.get("name").string(), in: n.get("in").string(), node: n}
-		p.required = p.in == "path" || n.get("required").is('t')
-		if p.name == "" || !slices.Contains([]string{"path", "query", "header", "cookie"}, p.in) {
-			return nil, n.invalid("a parameter needs a name, and an in of path, query, header or cookie")
-		}
-		if p.in == "header" && (wire.ReservedHeader(p.name) || slices.Contains([]string{"accept", "content-type", "authorization"}, strings.ToLower(p.name))) {
-			continue // The hub sets these.
-		}
-		if i, known := places[[2]string{p.name, p.in}]; known {
-			parameters[i] = p
-			continue
-		}
-		places[[2]string{p.name, p.in}] = len(parameters)
-		parameters = append(parameters, p)
-	}
-	return parameters, nil
-}
-
-func (p parameter) schema() *node {
-	schema := cmp.Or(p.node.get("schema"), jsonMedia(p.node).get("schema"), p.node.standIn())
-	if description := p.node.get("description"); description != nil && schema.is('{') {
-		return schema.edit().set("description", description)
-	}
-	return schema
-}
-
-// bind makes the parameters members of op's payload, beside those of the body, and says where each goes.
-func (r route) bind(op *operation) error {
-	parameters, err := r.parameters()
+// bind gives op one payload for the parameters and the body, and says where each member goes.
+func (r route) bind(op *operation, b *body) error {
+	op.HTTP = r.target()
+	parameters, err := r.parameters(op.HTTP.Path)
 	if err != nil {
 		return err
 	}
-	binding := &wire.HTTPBinding{Method: r.method, Path: r.path}
-	if op.input != nil && !r.sendsBody() {
-		op.unbound = r.node.get("requestBody").invalid("hubs send no body with %s; use query parameters, or give the capability an http of its own", r.method)
-	}
 	for _, p := range parameters {
-		op.unbound = cmp.Or(op.unbound, r.place(p, binding))
+		op.HTTP.Parameters = append(op.HTTP.Parameters, p.HTTPParameter)
+		if p.In == wire.InQuery {
+			delete(op.HTTP.Query, p.Name)
+		}
 	}
-	if op.unbound == nil {
-		op.HTTP = binding
-	}
-	if len(parameters) == 0 {
+	payload := r.placeBody(op, b, parameters)
+	if payload == nil {
 		return nil
 	}
-	op.input, err = withParameters(cmp.Or(op.input, r.node.standIn()), parameters)
-	return err
-}
-
-func (r route) sendsBody() bool {
-	return r.method != http.MethodGet && r.method != http.MethodHead && r.method != http.MethodDelete
-}
-
-func (r route) place(p parameter, binding *wire.HTTPBinding) error {
-	style := p.node.get("style").string()
-	commaList := p.in == "query" && p.node.get("explode").is('f') && p.node.get("schema", "type").string() == "array"
-	templates := &binding.Query
-	switch {
-	case p.in == "cookie" || commaList || style != "" && style != "form" && style != "simple":
-		return p.node.invalid("hubs cannot send the %s parameter %.64q in this style; give the capability an http of its own", p.in, p.name)
-	case p.in == "path", p.in == "query" && !r.sendsBody():
-		return nil // The path names it, or it is among the members that become the query.
-	case !p.required:
-		return p.node.invalid("hubs cannot send the optional %s parameter %.64q with %s; make it required, remove it, or give the capability an http of its own", p.in, p.name, r.method)
-	case p.in == "header":
-		templates = &binding.Headers
+	for _, p := range parameters {
+		if payload.properties.set(p.Member(), p.schema()); p.Required {
+			payload.require(p.Member())
+		}
 	}
-	if *templates == nil {
-		*templates = make(map[string]string)
-	}
-	(*templates)[p.name] = "{" + p.name + "}"
+	op.input = payload.schema()
 	return nil
 }
 
-// withParameters adds parameters to a body's schema. One member serves a parameter and a property of the same name.
-func withParameters(body *node, parameters []parameter) (*node, error) {
-	payload, err := flatten(body)
-	if err != nil {
-		return nil, err
-	}
-	if kind := payload.get("type"); kind != nil && !strings.Contains(canonical(kind), `"object"`) {
-		return nil, body.invalid("a body beside parameters must be an object, since both are members of one payload")
-	}
-	properties, required := cmp.Or(payload.get("properties"), payload.standIn()).edit(), payload.get("required").elements()
-	demanded := make(map[string]bool)
-	for _, name := range required {
-		demanded[name.string()] = true
-	}
-	for _, p := range parameters {
-		properties.set(p.name, cmp.Or(properties.get(p.name), p.schema()))
-		if p.required && !demanded[p.name] {
-			demanded[p.name], required = true, append(required, text(p.name))
+// target reads the path. Some documents tell operations apart by a query or a fragment in it.
+func (r route) target() *wire.HTTPBinding {
+	path, _, _ := strings.Cut(strings.TrimSpace(r.path), "#")
+	path, query, _ := strings.Cut(path, "?")
+	binding := &wire.HTTPBinding{Method: r.method, Path: "/" + strings.TrimPrefix(path, "/"), Query: map[string]string{}}
+	fixed, _ := url.ParseQuery(query) // What can be read of it.
+	for name, values := range fixed {
+		if !strings.ContainsAny(name+values[0], "{}") {
+			binding.Query[name] = values[0]
 		}
 	}
-	payload.set("type", text("object")).set("properties", properties)
-	if len(required) > 0 {
-		payload.set("required", array(required...))
+	return binding
+}
+
+// placeBody returns the payload that the parameters are to join, or nil if op.input is all of it.
+// An object's properties are members of the payload. Any other body is its member "body".
+func (r route) placeBody(op *operation, b *body, parameters []parameter) *merged {
+	usual := r.method != http.MethodGet && r.method != http.MethodHead && r.method != http.MethodDelete
+	payload := mergeObject(r.node.standIn())
+	if r.imported {
+		payload.additional = literal("false")
 	}
-	return payload, nil
+	if b == nil {
+		if r.imported && usual {
+			op.HTTP.Body = &wire.HTTPBody{Type: wire.BodyNone}
+		}
+		if !r.imported && len(parameters) == 0 {
+			return nil
+		}
+		return payload
+	}
+	if op.HTTP.Body = &b.HTTPBody; !b.Raw && (b.isForm() || b.Type == "" || wire.IsJSONType(b.Type)) {
+		members := mergeObject(b.schema)
+		spread := members.isObject && members.exact && members.leavesRoomFor(parameters)
+		if spread || len(parameters) == 0 && (members.isObject || !r.imported) {
+			b.Optional = !b.required && (!usual || b.isForm())
+			if usual && b.Type == "" {
+				op.HTTP.Body = nil
+			}
+			if len(parameters) > 0 || r.imported && spread {
+				return members
+			}
+			if op.input = b.schema; r.imported {
+				op.input = b.schema.edit().set("type", text("object")).set("nullable", nil)
+			}
+			return nil
+		}
+	}
+	for b.From = "body"; slices.ContainsFunc(parameters, func(p parameter) bool { return p.Member() == b.From }); {
+		b.From = "request_" + b.From
+	}
+	if payload.properties.set(b.From, described(cmp.Or(b.schema, b.node.standIn()), b.node)); b.required {
+		payload.require(b.From)
+	}
+	return payload
+}
+
+// leavesRoomFor reports whether no parameter could be taken for one of the object's members.
+func (m *merged) leavesRoomFor(parameters []parameter) bool {
+	isMap := m.additional.is('{') && !acceptsAll(m.additional) || len(m.properties.names) == 0 && !m.additional.is('f')
+	return !slices.ContainsFunc(parameters, func(p parameter) bool {
+		return isMap || m.properties.get(p.Member()) != nil || m.requires(p.Member())
+	})
 }

@@ -37,18 +37,22 @@ type bundle struct {
 	names  map[*node]string
 	// waiting are named but not yet copied. A queue keeps long chains of references off the stack.
 	waiting []*node
+	// rewrite is applied to each schema that is copied.
+	rewrite func(*node) (*node, error)
 }
 
 func newBundle(b *budget, base string) *bundle {
-	return &bundle{budget: b, base: base, defs: object(), names: make(map[*node]string)}
+	return &bundle{budget: b, base: base, defs: object(), names: make(map[*node]string), rewrite: checked}
 }
+
+func checked(schema *node) (*node, error) { return modern(schema), checkIsSchema(schema) }
 
 // standAlone returns a copy of schema that holds all it refers to in $defs.
 func standAlone(schema *node, within *budget) (*node, error) {
 	if schema == nil {
 		return nil, nil
 	}
-	b := newBundle(within, "#/$defs/")
+	b := newBundle(within, defsBase)
 	moved, err := b.move(schema)
 	if err != nil {
 		return nil, err
@@ -75,11 +79,12 @@ func (b *bundle) move(schema *node) (*node, error) {
 }
 
 func (b *bundle) copy(schema *node) (*node, error) {
-	if err := checkIsSchema(schema); err != nil {
+	rewritten, err := b.rewrite(schema)
+	if err != nil {
 		return nil, err
 	}
 	copied, cost := object(), schemaCost
-	for keyword, value := range modern(schema).members() {
+	for keyword, value := range rewritten.members() {
 		var err error
 		switch role := roleOf(keyword); {
 		case keyword == "$ref":

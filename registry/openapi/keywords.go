@@ -97,7 +97,7 @@ func modern(schema *node) *node {
 }
 
 func orNull(s *node) *node {
-	if !s.get("type").is('"') {
+	if !s.get("type").is('"') || cmp.Or(s.get("$ref"), s.get("allOf"), s.get("anyOf"), s.get("oneOf"), s.get("const")) != nil {
 		if acceptsAll(s) {
 			return s
 		}

@@ -37,7 +37,7 @@ func parse(value jsontext.Value, pointer string) (*node, error) {
 		return nil, nil
 	}
 	root := &node{token: pointer}
-	if err := root.read(jsontext.NewDecoder(bytes.NewBuffer(value))); err != nil {
+	if err := root.read(jsontext.NewDecoder(bytes.NewBuffer(value), jsontext.AllowDuplicateNames(true))); err != nil {
 		return nil, root.invalid("this is not JSON: %v", err)
 	}
 	return root, nil
@@ -103,6 +103,14 @@ func (n *node) string() string {
 	}
 	content, _ := jsontext.AppendUnquote(nil, n.raw) // It was valid when read.
 	return string(content)
+}
+
+// scalar is a string's content, or a number or boolean that YAML made of a name without quotes.
+func (n *node) scalar() string {
+	if n.is('0') || n.is('t') || n.is('f') {
+		return string(n.raw)
+	}
+	return n.string()
 }
 
 func (n *node) position(name string) int {

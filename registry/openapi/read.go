@@ -13,6 +13,14 @@ import (
 type route struct {
 	method, path string
 	item, node   *node
+	// broken says why the route cannot be read.
+	broken error
+	// imported routes describe a server as it is: their payloads are always objects, and their answers may stray.
+	imported bool
+	// anonymous says that the hub sends no credentials, so a caller may give an Authorization that the route declares.
+	anonymous bool
+	// key is the parameter that the hub fills with a secret.
+	key *wire.HTTPKey
 }
 
 func readDocument(d *wire.Definition) (description, error) {
@@ -20,9 +28,12 @@ func readDocument(d *wire.Definition) (description, error) {
 	if document == nil {
 		return description{}, err
 	}
-	routes, err := routesOf(document)
-	if err != nil {
-		return description{}, err
+	if !isVersion3(document) {
+		return description{}, cmp.Or(document.get("openapi"), document).invalid("an OpenAPI 3 document is needed here, whole: {openapi: 3.1.0, info: …, paths: …}")
+	}
+	routes := slices.DeleteFunc(routesOf(document), func(r route) bool { return r.method == "TRACE" || r.method == "QUERY" })
+	if len(routes) == 0 {
+		return description{}, document.invalid("the document has no operation under paths; add one")
 	}
 	// An export can hold several services.
 	foreign := func(r route) bool { return r.node.get(extension, "service").string() != d.Service }
@@ -44,48 +55,71 @@ func readDocument(d *wire.Definition) (description, error) {
 	return described, err
 }
 
-func routesOf(document *node) ([]route, error) {
-	if version := document.get("openapi"); !strings.HasPrefix(strings.TrimPrefix(string(version.json()), `"`), "3.") {
-		return nil, cmp.Or(version, document).invalid("an OpenAPI 3 document is needed here, whole: {openapi: 3.1.0, info: …, paths: …}")
-	}
-	var routes []route
-	for path, item := range document.get("paths").members() {
+func isVersion3(document *node) bool {
+	return strings.HasPrefix(document.get("openapi").scalar(), "3")
+}
+
+// routesOf lists a path that cannot be read as one route, which is broken.
+func routesOf(document *node) (routes []route) {
+	for path, written := range document.get("paths").members() {
 		if strings.HasPrefix(path, "x-") {
 			continue
 		}
-		item, err := follow(item)
+		item, err := dereference(written)
 		if err != nil {
-			return nil, err
+			routes = append(routes, route{path: path, broken: err})
 		}
 		for key, value := range item.members() {
-			switch key {
-			case "get", "head", "post", "put", "patch", "delete", "options":
-				routes = append(routes, route{strings.ToUpper(key), path, item, value})
+			switch method := strings.ToUpper(key); method {
+			case "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "QUERY":
+				r := route{method: method, path: path, item: item}
+				if r.node, r.broken = dereference(value); r.broken == nil && !r.node.is('{') {
+					r.broken = value.invalid("an operation is needed here, such as {responses: …}")
+				}
+				routes = append(routes, r)
 			}
 		}
 	}
-	if len(routes) == 0 {
-		return nil, document.invalid("the document has no operation under paths; add one")
-	}
-	return routes, nil
+	return routes
 }
 
-func (r route) operation() (op *operation, err error) {
-	op = &operation{at: r.node}
-	op.Name = cmp.Or(strings.Join(strings.Fields(r.node.get("operationId").string()), "_"), identifier(strings.ToLower(r.method)+r.path))
-	op.Description = cmp.Or(r.node.get("description").string(), r.node.get("summary").string())
-	if op.input, err = r.body(); err != nil {
+func (r route) operation() (*operation, error) {
+	if r.broken != nil {
+		return nil, r.broken
+	}
+	op := &operation{at: r.node}
+	op.Name, op.Description = r.name(), r.description()
+	b, err := r.body()
+	if err != nil {
 		return nil, err
 	}
-	if op.output, err = r.response(); err != nil {
+	// An operation can be called without knowing what it answers.
+	if op.output, err = r.response(); err != nil && !r.imported {
 		return nil, err
 	}
-	if settings := r.node.get(extension); settings != nil {
+	if b != nil && !r.imported {
+		if b.schema, err = follow(b.schema); err != nil {
+			return nil, err
+		}
+	}
+	if settings := r.node.get(extension); settings != nil && b != nil {
+		op.input = b.schema
 		op.unwrap(settings)
 		return op, nil
 	}
 	op.Idempotent = r.method == http.MethodGet || r.method == http.MethodHead
-	return op, r.bind(op)
+	err = r.bind(op, b)
+	op.HTTP.BinaryAnswer = r.answersBytes()
+	return op, err
+}
+
+// description keeps an import's summary too, which often alone says what the operation does.
+func (r route) description() string {
+	summary, details := strings.TrimSpace(r.node.get("summary").string()), r.node.get("description").string()
+	if !r.imported || strings.Contains(details, summary) || details == "" {
+		return cmp.Or(details, summary)
+	}
+	return summary + "\n\n" + details
 }
 
 // unwrap reads an operation that [Document] wrote, whose bodies are the hub's envelopes.
@@ -102,52 +136,4 @@ func unlessEmpty(schema *node) *node {
 		return nil
 	}
 	return schema
-}
-
-func (r route) body() (*node, error) {
-	body, err := follow(r.node.get("requestBody"))
-	if body == nil {
-		return nil, err
-	}
-	media := jsonMedia(body)
-	if media == nil {
-		return nil, body.invalid("only a JSON request body can be sent; add content of the type application/json")
-	}
-	return follow(media.get("schema"))
-}
-
-// response is the schema of every successful answer, or nil if one of them has none.
-func (r route) response() (*node, error) {
-	var schemas []*node
-	known := make(map[string]bool)
-	for status, response := range r.node.get("responses").members() {
-		if len(status) != 3 || status[0] != '2' {
-			continue
-		}
-		response, err := follow(response)
-		if err != nil {
-			return nil, err
-		}
-		schema, err := follow(jsonMedia(response).get("schema"))
-		if schema == nil {
-			return nil, err
-		}
-		if form := canonical(schema); !known[form] {
-			known[form], schemas = true, append(schemas, schema)
-		}
-	}
-	if len(schemas) > 1 {
-		return r.node.get("responses").standIn().set("anyOf", array(schemas...)), nil
-	}
-	return cmp.Or(schemas...), nil
-}
-
-func jsonMedia(holder *node) *node {
-	for name, media := range holder.get("content").members() {
-		name, _, _ = strings.Cut(strings.ToLower(name), ";")
-		if name = strings.TrimSpace(name); name == "application/json" || name == "*/*" || strings.HasSuffix(name, "+json") {
-			return media
-		}
-	}
-	return nil
 }

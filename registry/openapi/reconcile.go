@@ -1,5 +1,6 @@
 // Package openapi converts between a service's capabilities and its two
 // descriptions: OpenAPI for people, and function-calling schemas for models.
+// It also imports the documents of existing HTTP servers.
 // It reads no file and no network, and keeps key order and every digit.
 package openapi
 
@@ -19,8 +20,6 @@ type operation struct {
 	at *node
 	// input and output are still in their document, where their references resolve.
 	input, output *node
-	// unbound says why no http binding can make the request that was described.
-	unbound error
 }
 
 // description is the operations under one key of a definition.
@@ -59,7 +58,7 @@ func Reconcile(d *wire.Definition) error {
 	capabilities := make([]wire.Capability, len(descriptions[0].operations))
 	for i, op := range descriptions[0].operations {
 		var err error
-		if capabilities[i], err = op.capability(d, &within); err != nil {
+		if capabilities[i], err = op.capability(&within); err != nil {
 			return err
 		}
 	}
@@ -147,9 +146,7 @@ func (op *operation) agreeWith(other *operation, c comparison) error {
 		}
 	}
 	op.output, op.Description = cmp.Or(op.output, other.output), cmp.Or(op.Description, other.Description)
-	if op.HTTP == nil && op.unbound == nil {
-		op.HTTP, op.unbound = other.HTTP, other.unbound
-	}
+	op.HTTP = cmp.Or(op.HTTP, other.HTTP)
 	return nil
 }
 
@@ -168,11 +165,8 @@ func (op *operation) sameInput(other *operation, c comparison) error {
 }
 
 // capability gives op schemas that need no document.
-func (op *operation) capability(d *wire.Definition, within *budget) (wire.Capability, error) {
+func (op *operation) capability(within *budget) (wire.Capability, error) {
 	capability := op.Capability
-	if op.unbound != nil && d.Transport != nil && followsBindings(d) {
-		return capability, op.unbound
-	}
 	if isAbsent(capability.Schema) {
 		schema, err := standAlone(op.input, within)
 		if err != nil {

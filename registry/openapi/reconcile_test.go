@@ -60,11 +60,14 @@ func TestCapabilitiesComeFromOpenAPI(t *testing.T) {
 		members = `"note":{"type":["string","null"]},"next":{"$ref":"#/$defs/Order"}`
 		defs    = `"$defs":{"Order":{"type":"object","properties":{` + members + `}}}`
 		id      = `"id":{"type":"integer","maximum":9007199254740993}`
+		inPath  = `{"name":"id","in":"path","required":true}`
 		want    = `{"service":"shop","capabilities":[{"name":"get_orders_id","description":"Read one",` +
 			`"schema":{"type":"object","properties":{` + id + `,"full":{"type":"boolean"}},"required":["id"]},` +
-			`"output_schema":{"type":"object","properties":{` + members + `},` + defs + `},"http":{"method":"GET","path":"/orders/{id}"}},` +
+			`"output_schema":{"type":"object","properties":{` + members + `},` + defs + `},"http":{"method":"GET","path":"/orders/{id}",` +
+			`"parameters":[` + inPath + `,{"name":"full","in":"query"}]}},` +
 			`{"name":"Update","description":"Mine","schema":{"type":"object","properties":{` + members + `,` + id + `,"X-Tenant":{"type":"string"}},` +
-			`"required":["id","X-Tenant"],` + defs + `},"http":{"method":"PUT","path":"/orders/{id}","headers":{"X-Tenant":"{X-Tenant}"}},"once":true}]}`
+			`"required":["id","X-Tenant"],` + defs + `},"http":{"method":"PUT","path":"/orders/{id}",` +
+			`"parameters":[` + inPath + `,{"name":"X-Tenant","in":"header","required":true}]},"once":true}]}`
 	)
 	if got, err := json.Marshal(d); err != nil || string(got) != want {
 		t.Errorf("got %s, %v\nwant %s", got, err, want)
@@ -137,8 +140,7 @@ func TestRefusals(t *testing.T) {
 		{`functions: []`, "/functions", "at least one"},
 		{`openapi: api.yaml`, "/openapi", "OpenAPI 3 document"},
 		{`openapi: {swagger: "2.0"}`, "/openapi", "OpenAPI 3 document"},
-		{fmt.Sprintf(post, `requestBody: {content: {text/csv: {}}}`), "/openapi/paths/~1a/post/requestBody", "only a JSON"},
-		{fmt.Sprintf(post, `parameters: [{name: q, in: query}]`), "/openapi/paths/~1a/post/parameters/0", "optional query parameter"},
+		{fmt.Sprintf(post, `parameters: [{name: q, in: body}]`), "/openapi/paths/~1a/post/parameters/0", "a parameter needs"},
 	} {
 		t.Run(c[2], func(t *testing.T) { wantRefusal(t, openapi.Reconcile(define(t, c[0])), c[1], c[2]) })
 	}

@@ -100,10 +100,14 @@ func (n *node) noteTargets(resource *node, targets map[target]*node) {
 	}
 }
 
-// follow replaces a reference by its target, such as a shared parameter or
-// response. A schema that adds constraints to its $ref stays as it is.
-func follow(n *node) (*node, error) {
-	for hops := 0; n.get("$ref") != nil && !constrains(n); hops++ {
+// dereference replaces a reference by its target, such as a shared parameter or response.
+func dereference(n *node) (*node, error) { return followUntil(n, func(*node) bool { return false }) }
+
+// follow is [dereference] for a schema, which stays as it is if it adds constraints to its $ref.
+func follow(schema *node) (*node, error) { return followUntil(schema, constrains) }
+
+func followUntil(n *node, stop func(*node) bool) (*node, error) {
+	for hops := 0; n.get("$ref") != nil && !stop(n); hops++ {
 		if hops == maxHops {
 			return nil, endless(n)
 		}
