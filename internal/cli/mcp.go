@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -83,7 +84,7 @@ func printMCPConfig(s *session, view mcpserver.View) error {
 	}
 	settings, err := json.Marshal(map[string]map[string]server{"mcpServers": {name: {program, args}}}, jsontext.WithIndent("  "))
 	if err == nil {
-		say(s.OutOrStdout(), "%s", settings)
+		_, err = fmt.Fprintf(s.OutOrStdout(), "%s\n", settings)
 	}
 	return err
 }

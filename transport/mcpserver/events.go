@@ -1,7 +1,6 @@
 package mcpserver
 
 import (
-	"context"
 	"net/http"
 	"slices"
 	"strings"
@@ -27,6 +26,7 @@ type eventStream struct {
 
 	mu              sync.Mutex
 	started, closed bool
+	beat            *time.Timer
 }
 
 func (s *eventStream) send(message jsontext.Value) {
@@ -61,7 +61,9 @@ func (s *eventStream) comment() { s.write([]byte(":\n\n")) }
 func (s *eventStream) close() (started bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.closed = true
+	if s.closed = true; s.beat != nil {
+		s.beat.Stop()
+	}
 	return s.started
 }
 
@@ -69,12 +71,8 @@ func (s *eventStream) close() (started bool) {
 // It reports false if there was no stream, and the answer has yet to be sent.
 func (s *eventStream) finish(answer jsontext.Value) bool {
 	s.mu.Lock()
-	unused := !s.started && answer != nil
-	s.closed = unused
+	s.closed = !s.started && answer != nil
 	s.mu.Unlock()
-	if unused {
-		return false
-	}
 	if answer == nil {
 		s.comment()
 	} else {
@@ -83,22 +81,20 @@ func (s *eventStream) finish(answer jsontext.Value) bool {
 	return s.close()
 }
 
-// keepAlive keeps the stream from falling silent, until stop is called.
-func (s *eventStream) keepAlive() (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var beating sync.WaitGroup
-	beating.Go(func() {
-		for {
-			select {
-			case <-time.After(quietLimit):
-				s.comment()
-			case <-ctx.Done():
-				return
-			}
-		}
-	})
-	return func() {
-		cancel()
-		beating.Wait()
+// keepAlive keeps the stream from falling silent, until it is closed.
+func (s *eventStream) keepAlive() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.closed {
+		s.beat = time.AfterFunc(quietLimit, func() {
+			s.comment()
+			s.keepAlive()
+		})
 	}
+}
+
+func (s *eventStream) setHeader(name, value string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.writer.Header().Set(name, value)
 }

@@ -86,18 +86,14 @@ func (c *client) servePost(w http.ResponseWriter, r *http.Request) {
 	if acceptsEvents(r) {
 		c.send = events.send
 	}
-	c.opened = func(id session) {
-		if !isBatch { // Another answer of the array may be writing the header.
-			w.Header().Set(headerSession, string(id))
-		}
-	}
+	c.opened = func(id session) { events.setHeader(headerSession, string(id)) }
 	requests, run := c.accept(r.Context(), messages, isBatch)
 	if len(requests) == 0 {
 		w.WriteHeader(http.StatusAccepted)
 		return
 	}
-	if requests[0].method == "subscriptions/listen" {
-		defer events.keepAlive()()
+	if c.send != nil {
+		events.keepAlive()
 	}
 	answer := run()
 	if events.finish(answer) {

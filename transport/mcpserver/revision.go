@@ -53,8 +53,12 @@ func (r *request) finish(result jsontext.Value) jsontext.Value {
 	if !r.stateless && kind == nil {
 		return result
 	}
-	finished := make(object, 0, len(result)+128).withAll(result, "resultType", "cacheScope", "ttlMs")
+	finished := make(object, 0, len(result)+128).withAll(result, "resultType", "cacheScope", "ttlMs", "_meta")
+	meta := member(result, "_meta")
 	if !r.stateless {
+		if rest := (object{}).withAll(meta, metaServerInfo); len(rest) > 0 {
+			finished = finished.with("_meta", rest.done())
+		}
 		return finished.done()
 	}
 	if kind == nil {
@@ -68,7 +72,7 @@ func (r *request) finish(result jsontext.Value) jsontext.Value {
 		// What one caller may see says nothing about the next, whatever the upstream thinks.
 		finished = finished.with("ttlMs", ttl).with("cacheScope", quote("private"))
 	}
-	return finished.with("resultType", kind).done()
+	return finished.with("_meta", meta).with("resultType", kind).done()
 }
 
 func (r *request) initialize(ctx context.Context) (jsontext.Value, *fault) {

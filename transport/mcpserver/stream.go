@@ -28,9 +28,8 @@ func (c *client) serveStream(w http.ResponseWriter, r *http.Request) {
 			events.write([]byte("event: endpoint\ndata: " + r.URL.EscapedPath() + "?" + query.Encode() + "\n\n"))
 		}
 	}
-	stop := events.keepAlive()
+	events.keepAlive()
 	err := c.watch(r.Context(), nil, ready)
-	stop()
 	if !events.close() && err != nil {
 		refuse(w, wire.Classify(err))
 	}
