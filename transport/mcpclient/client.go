@@ -45,6 +45,8 @@ type Client struct {
 	lifetime context.Context
 	end      context.CancelFunc
 	tasks    sync.WaitGroup
+	// notices holds a token for each message that is being sent in the background.
+	notices chan struct{}
 
 	mu       sync.Mutex
 	latest   *setup
@@ -59,7 +61,7 @@ type Client struct {
 func New(config Config) (*Client, error) {
 	config.Limits = cmp.Or(config.Limits, wire.DefaultLimits())
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	c := &Client{config: config, listeners: map[*func()]bool{}}
+	c := &Client{config: config, notices: make(chan struct{}, maxNotices), listeners: map[*func()]bool{}}
 	if config.Command == nil {
 		if config.Endpoint.Transport == nil {
 			return nil, errors.New("an MCP server needs transport.url or a command")
@@ -141,6 +143,15 @@ func (c *Client) Close() {
 }
 
 func (c *Client) stop() {
+	// The last call may have just been cancelled, which the server should hear.
+	ctx, cancel := context.WithTimeout(c.lifetime, farewellTimeout)
+	defer cancel()
+	for range maxNotices {
+		select {
+		case c.notices <- struct{}{}:
+		case <-ctx.Done():
+		}
+	}
 	c.mu.Lock()
 	c.end()
 	c.mu.Unlock()

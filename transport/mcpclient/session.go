@@ -39,9 +39,8 @@ type session struct {
 	client *Client
 	link   link
 	// ctx ends with the session, and its cause says why.
-	ctx     context.Context
-	end     context.CancelCauseFunc
-	notices chan struct{}
+	ctx context.Context
+	end context.CancelCauseFunc
 
 	revision string
 	// id is the server's name for a session over streamable HTTP.
@@ -121,12 +120,12 @@ func (s *session) ping(ctx context.Context) error {
 // post sends a message in the background, unless too many are waiting already.
 func (s *session) post(r *request) {
 	select {
-	case s.notices <- struct{}{}:
+	case s.client.notices <- struct{}{}:
 	default:
 		return
 	}
 	s.client.spawn(func() {
-		defer func() { <-s.notices }()
+		defer func() { <-s.client.notices }()
 		ctx, cancel := context.WithTimeout(s.client.lifetime, noticeTimeout)
 		defer cancel()
 		_, _ = s.link.send(ctx, r) // The server's own timeout covers a message that is lost.

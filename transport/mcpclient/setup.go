@@ -82,7 +82,7 @@ func (c *Client) current() *setup {
 		return nil
 	}
 	if c.latest == nil || c.latest.session.ctx.Err() != nil {
-		attempt := &setup{session: &session{client: c, notices: make(chan struct{}, maxNotices)}, done: make(chan struct{})}
+		attempt := &setup{session: &session{client: c}, done: make(chan struct{})}
 		attempt.session.ctx, attempt.session.end = context.WithCancelCause(c.lifetime)
 		if c.site == nil {
 			attempt.starts = time.Now().Add(c.restarts.next())
