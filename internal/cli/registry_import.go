@@ -43,10 +43,9 @@ func registryImportCommand() *cobra.Command {
 		Long: `Register the operations of an OpenAPI 2.0, 3.0 or 3.1 document, in JSON or YAML,
 and list those that must be left out. Calls go to --base-url: the document's
 servers are never contacted, and a $ref never reads another file.`,
-		Example: `  reach registry import --service pets --base-url https://pets.internal/v3 --acl checkout pets.yaml
+		Example: `  reach registry import --service pets --base-url https://pets.internal/v3 --secret-id pets-key --acl checkout pets.yaml
   reach registry import --service pets --base-url https://pets.internal/v3 --tag store --dry-run pets.yaml
-  reach registry import --service pets --base-url https://pets.internal/v3 --secret-id pets-key \
-    --dry-run -o services/pets.yaml https://pets.internal/openapi.json`,
+  reach registry import --service pets --base-url https://pets.internal/v3 --dry-run -o pets-service.yaml https://pets.internal/openapi.json`,
 		Args: arguments(1, 1),
 	}
 	flags := cmd.Flags()
