@@ -111,7 +111,7 @@ func TestMCPServerThatHangsHoldsUpNoOther(t *testing.T) {
 	}()
 	<-held
 	callUpstreamMCP(t, client, "mcp-well", "echo", "{}")
-	_, err := client.List(t.Context(), wire.ListQuery{})
+	_, err := client.List(t.Context(), reach.ListQuery{})
 	check(t, err)
 	for _, service := range []string{"mcp-stuck", "mcp-well"} {
 		check(t, admin.Request(t.Context(), wire.MethodDeregister, wire.Deregistration{Service: service}, nil))
