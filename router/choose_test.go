@@ -54,8 +54,11 @@ func TestASessionStaysOnOneSideOfAShift(t *testing.T) {
 	for session := range 60 {
 		inSession := func(c *wire.Call) { c.SessionID = fmt.Sprint(session) }
 		first := us.mustCall(inSession).Instance
-		if used[first] = true; us.mustCall(inSession).Instance != first || us.mustCall(inSession).Instance != first {
-			t.Fatalf("session %d moved", session)
+		used[first] = true
+		for range 3 {
+			if us.mustCall(inSession).Instance != first {
+				t.Fatalf("session %d moved", session)
+			}
 		}
 	}
 	if len(used) != 4 {

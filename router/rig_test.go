@@ -119,13 +119,13 @@ func (r *region) mustCall(edits ...func(*wire.Call)) wire.Reply {
 	return reply
 }
 
-func (r *region) mustFail(reason wire.Reason, executed wire.Executed, edits ...func(*wire.Call)) *wire.Error {
+func (r *region) mustFail(reason wire.Reason, executed wire.Executed, edits ...func(*wire.Call)) wire.Error {
 	r.t.Helper()
 	_, err := r.call(edits...)
 	if err == nil || err.Reason != reason || err.Executed != executed {
 		r.t.Fatalf("got %#v, want %s with executed %s", err, reason, executed)
 	}
-	return err
+	return *err
 }
 
 func (r *region) Write(record *audit.Record) {

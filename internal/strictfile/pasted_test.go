@@ -25,7 +25,7 @@ func TestPasteFaultsAreNamed(t *testing.T) {
 		{"stdin", "{\n/* which */ \"Name\": \"a\"}", "stdin:2: JSON has no comments"},
 		{"a.json", "// which\n{\"Name\": \"a\"}", "a.json:1: JSON has no comments"},
 		{"a.json", "{\"Name\": \"a // b\",}", "invalid JSON"},
-		{"a.yaml", "Notes: |\n  ```\n  key:\u00a0value\n  ```\nNmae: a\n", `unknown key "Nmae"`},
+		{"a.yaml", "Notes: |\n  ```\n  key:\u00a0value\n  ```\nNane: a\n", `unknown key "Nane"`},
 	} {
 		if err := Decode(c.name, []byte(c.text), new(file)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q: got %v, want %s", c.text, err, c.want)
