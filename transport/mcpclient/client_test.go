@@ -95,14 +95,14 @@ func (g *gateway) call(operation, payload string) jsontext.Value {
 	return reply.Response
 }
 
-func (g *gateway) fail(call wire.Call, reason wire.Reason, executed wire.Executed) *wire.Error {
+func (g *gateway) fail(call wire.Call, reason wire.Reason, executed wire.Executed) wire.Error {
 	g.t.Helper()
 	_, err := g.Handle(g.t.Context(), &call)
 	e, ok := errors.AsType[*wire.Error](err)
 	if !ok || e.Reason != reason || e.Executed != executed {
 		g.t.Fatalf("got %#v, want %s, executed %s", err, reason, executed)
 	}
-	return e
+	return *e
 }
 
 func streamable(s *mcptest.Server, options mcp.StreamableHTTPOptions) http.Handler {
