@@ -39,6 +39,9 @@ func TestOutsideMCPConformance(t *testing.T) {
 	dir := issue(t, f, "us", "conformance-suite", wire.Grants{})
 	succeed(t, as(t, f.AdminDir("us"))("", "registry", "register", "-f", writeFile(t, "conformance.yaml",
 		fmt.Sprintf("service: conformance\ntransport: {type: mcp, url: %s/stateless}\nacl: [conformance-suite]\n", fixture))))
+	t.Cleanup(func() {
+		succeed(t, f.CLI(context.WithoutCancel(t.Context()), "", "registry", "deregister", "conformance", "--creds", f.AdminDir("us")))
+	})
 	check(t, f.WaitForService(t.Context(), dir, "conformance"))
 	door := readyReachlet(t, dir, "local_auth: none\n")
 

@@ -81,7 +81,10 @@ var nextMCPCursor = regexp.MustCompile(`"nextCursor":("[^"]*")`)
 // countMCPTools reads every page, and decodes none, so that the time is the hub's.
 func countMCPTools(b *testing.B, client *http.Client, url string) (count int) {
 	for params := "{}"; ; {
-		response := orStop(client.Post(url, "application/json", strings.NewReader(request("tools/list", params))))(b)
+		response, err := client.Post(url, "application/json", strings.NewReader(request("tools/list", params)))
+		if err != nil {
+			b.Fatal(err)
+		}
 		page := string(orStop(io.ReadAll(response.Body))(b))
 		orStop(0, response.Body.Close())(b)
 		count += strings.Count(page, `"inputSchema"`)

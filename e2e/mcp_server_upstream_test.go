@@ -29,7 +29,7 @@ func newMCPLibrary() http.Handler {
 	})
 	mcp.AddTool(server, &mcp.Tool{Name: "enrol"}, func(ctx context.Context, r *mcp.CallToolRequest, _ any) (*mcp.CallToolResult, any, error) {
 		if answer, ok := r.Params.InputResponses["who"].(*mcp.ElicitResult); ok {
-			err := r.Session.Log(ctx, &mcp.LoggingMessageParams{Level: "warning", Data: "enrolled"})
+			err := r.Session.Log(ctx, &mcp.LoggingMessageParams{Level: "warning", Data: "enrolled"}) //nolint:staticcheck // Deprecated, but servers still log.
 			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: fmt.Sprint("Welcome, ", answer.Content["name"])}}}, nil, err
 		}
 		form := json.RawMessage(`{"type":"object","properties":{"name":{"type":"string"}}}`)
@@ -47,10 +47,11 @@ func TestMCPServerPassesAnUpstreamOnAsItIs(t *testing.T) {
 	succeed(t, admin("", "registry", "register", "-f", writeFile(t, "library.yaml",
 		fmt.Sprintf("service: mcps-library\ntransport: {type: mcp, url: %s}\nacl: [mcps-reader@us]\n", upstream.URL))))
 	t.Cleanup(func() {
-		_ = upstream.Listener.Close() // Or the hubs would open their streams again, and Close would wait for those.
+		_ = upstream.Listener.Close() // Or a hub might open its stream again, and Close would wait for that.
 		upstream.CloseClientConnections()
 		upstream.Close()
 	})
+	defer admin("", "registry", "deregister", "mcps-library")
 	check(t, f.WaitForService(t.Context(), dir, "mcps-library"))
 
 	for _, revision := range mcpRevisions[:2] {
@@ -65,7 +66,7 @@ func TestMCPServerPassesAnUpstreamOnAsItIs(t *testing.T) {
 			if got := all.call("mcps-library__lend", `{"book":1}`, nil); got != lent {
 				t.Fatalf("got %s, want %s", got, lent)
 			}
-			wantText(t, one.call("enrol", `{}`, mcp.Meta{mcp.MetaKeyLogLevel: "info"}), "Welcome, Ada")
+			wantText(t, one.call("enrol", `{}`, mcp.Meta{"io.modelcontextprotocol/logLevel": "info"}), "Welcome, Ada")
 			eventually(t, "the log message", func() bool { return one.logs.Load() == 1 })
 
 			rules, err := one.ReadResource(t.Context(), &mcp.ReadResourceParams{URI: "book://rules"})
