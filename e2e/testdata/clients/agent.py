@@ -46,7 +46,9 @@ async def nest(route: list[str]) -> list[str]:
 
 
 @operation
-async def relay(service: str, operation: str, payload: Any, cancel: bool) -> dict[str, Any]:
+async def relay(
+    service: str, operation: str, payload: Any, cancel: bool
+) -> dict[str, Any]:
     reports: list[Any] = []
 
     def on_progress(data: Any) -> None:
@@ -55,7 +57,8 @@ async def relay(service: str, operation: str, payload: Any, cancel: bool) -> dic
             call.get_loop().call_soon_threadsafe(call.cancel)
 
     call = contextvars.Context().run(
-        asyncio.ensure_future, client.invoke(service, operation, payload, on_progress=on_progress)
+        asyncio.ensure_future,
+        client.invoke(service, operation, payload, on_progress=on_progress),
     )
     try:
         return {"progress": reports, "response": await call}

@@ -19,7 +19,9 @@ async def use_tools(transport) -> None:
         assert "everything__echo" in names and "everything__get-env" not in names, names
         echoed = await session.call_tool("everything__echo", {"message": "你好"})
         assert "你好" in echoed.content[0].text, echoed
-        weather = await session.call_tool("everything__get-structured-content", {"location": "Chicago"})
+        weather = await session.call_tool(
+            "everything__get-structured-content", {"location": "Chicago"}
+        )
         assert weather.structuredContent, weather
         denied = await session.call_tool("everything__get-env", {})
         assert denied.isError and "permission_denied" in denied.content[0].text, denied
@@ -27,9 +29,13 @@ async def use_tools(transport) -> None:
 
 async def main(url: str, token: str, ca: str, command: str, *args: str) -> None:
     trust = ssl.create_default_context(cafile=ca)
-    async with httpx.AsyncClient(verify=trust, headers={"Authorization": f"Bearer {token}"}, timeout=30) as http:
+    async with httpx.AsyncClient(
+        verify=trust, headers={"Authorization": f"Bearer {token}"}, timeout=30
+    ) as http:
         await use_tools(streamable_http_client(url, http_client=http))
-    await use_tools(stdio_client(StdioServerParameters(command=command, args=list(args))))
+    await use_tools(
+        stdio_client(StdioServerParameters(command=command, args=list(args)))
+    )
     print("all is well")
 
 

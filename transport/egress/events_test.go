@@ -1,4 +1,4 @@
-package httptool
+package egress
 
 import (
 	"fmt"
@@ -12,7 +12,7 @@ func FuzzEventsDoNotDependOnHowBytesArrive(f *testing.F) {
 	f.Add("\uFEFFevent: progress\r\ndata:1\r\n\r\n: note\rdata: a\ndata\n\ndata: b")
 	f.Fuzz(func(t *testing.T, stream string) {
 		read := func(r io.Reader) (events string) {
-			err := scanEvents(r, len(stream), func(name string, data []byte) error {
+			err := new(Events).Scan(r, len(stream), func(name string, data []byte) error {
 				events += fmt.Sprintf("%q=%q ", name, data)
 				return nil
 			})
