@@ -13,7 +13,6 @@ import (
 	"github.com/agent-reach/reach/registry/schema"
 	"github.com/agent-reach/reach/router/adapter"
 	"github.com/agent-reach/reach/router/policy"
-	"github.com/agent-reach/reach/transport/httptool"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -48,7 +47,7 @@ func compile(d *wire.Definition) error {
 	compiled := compiledSchemas{}
 	for i, capability := range d.Capabilities {
 		at := fmt.Sprintf("/capabilities/%d", i)
-		if err := httptool.CheckBinding(capability.HTTP); err != nil {
+		if err := capability.HTTP.Check(); err != nil {
 			return registry.Invalid(at+"/http", "%v", err)
 		}
 		if err := compiled.check(at+"/schema", capability.Schema); err != nil {

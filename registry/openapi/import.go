@@ -11,7 +11,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/agent-reach/reach/transport/httptool"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -162,7 +161,7 @@ func (im *importer) read(r route, isSwagger bool) (op *operation, err error) {
 	if r.key != nil && r.key.In != wire.InHeader {
 		op.HTTP.Key = r.key
 	}
-	return op, httptool.CheckBinding(op.HTTP)
+	return op, op.HTTP.Check()
 }
 
 // addSchemas gives payloads all the room that they need, and answers what is left.

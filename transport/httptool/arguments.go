@@ -40,7 +40,7 @@ func (a *arguments) refuse(member, format string, args ...any) {
 func expand(b []byte, template string, plain func(byte) bool, fill func(b []byte, name string) []byte) []byte {
 	for template != "" {
 		var literal, name string
-		literal, name, template = cutPlaceholder(template)
+		literal, name, template = wire.CutPlaceholder(template)
 		if b = egress.AppendEscaped(b, literal, plain); name != "" {
 			b = fill(b, name)
 		}
@@ -64,7 +64,7 @@ func (a *arguments) appendPath(b []byte, binding *wire.HTTPBinding) []byte {
 			return a.appendSegment(b, p)
 		}
 		text := a.use(name)
-		if hasDotSegment(text) {
+		if wire.HasDotSegment(text) {
 			a.refuseDots(name)
 		}
 		return egress.AppendEscaped(b, text, unreserved)

@@ -33,7 +33,7 @@ func (a *arguments) appendSegment(b []byte, p *wire.HTTPParameter) []byte {
 	switch text := raw.text(p.Name, value); {
 	case value == nil || text == "":
 		a.refuse(p.Member(), "the payload needs %q, which goes into the request's path and so cannot be empty or null", p.Member())
-	case hasDotSegment(text):
+	case wire.HasDotSegment(text):
 		a.refuseDots(p.Member())
 	}
 	return append(b, newStyled(p.HTTPStyle, p.In).text(p.Name, value)...)

@@ -33,7 +33,7 @@ func (x *exchange) prepareCall(call *wire.Call) *wire.Error {
 
 // prepareBound spreads the payload over the request as the operation's binding says.
 func (x *exchange) prepareBound(call *wire.Call, name string, binding wire.HTTPBinding) *wire.Error {
-	if err := CheckBinding(&binding); err != nil {
+	if err := binding.Check(); err != nil {
 		return wire.Refuse(wire.AllAgentsFailed, "the operation's definition is unusable: %v", err)
 	}
 	method := strings.ToUpper(cmp.Or(binding.Method, http.MethodPost))
@@ -49,7 +49,7 @@ func (x *exchange) prepareBound(call *wire.Call, name string, binding wire.HTTPB
 	target := append(x.scratch[:0], x.tool.base.path...)
 	if binding.Path != "" {
 		target = args.appendPath(target, &binding)
-	} else if target = egress.AppendEscaped(append(target, '/'), name, unreserved); hasDotSegment(name) {
+	} else if target = egress.AppendEscaped(append(target, '/'), name, unreserved); wire.HasDotSegment(name) {
 		args.refuse("", "the operation %.64q cannot be a path; give it an http.path", name)
 	}
 	pathEnd := len(target)

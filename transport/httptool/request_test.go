@@ -58,7 +58,7 @@ func TestCheckBindingRefuses(t *testing.T) {
 		{Headers: map[string]string{"content-length": "0"}},
 		{Headers: map[string]string{"A B": "c"}},
 	} {
-		if httptool.CheckBinding(&binding) == nil {
+		if binding.Check() == nil {
 			t.Errorf("%+v was accepted", binding)
 		}
 	}

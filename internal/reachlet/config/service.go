@@ -15,7 +15,6 @@ import (
 	"github.com/agent-reach/reach/registry/openapi"
 	"github.com/agent-reach/reach/registry/schema"
 	"github.com/agent-reach/reach/router/policy"
-	"github.com/agent-reach/reach/transport/httptool"
 	"github.com/agent-reach/reach/transport/mcpclient"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -146,7 +145,7 @@ func check(d *wire.Definition) error {
 	}
 	for i, c := range d.Capabilities {
 		at := fmt.Sprintf("/capabilities/%d", i)
-		if err := httptool.CheckBinding(c.HTTP); err != nil {
+		if err := c.HTTP.Check(); err != nil {
 			return registry.Invalid(at+"/http", "%v", err)
 		}
 		if err := cmp.Or(checkSchema(at+"/schema", c.Schema), checkSchema(at+"/output_schema", c.OutputSchema)); err != nil {

@@ -1,4 +1,4 @@
-package httptool
+package wire
 
 import (
 	"cmp"
@@ -8,12 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agent-reach/reach/transport/wire"
 	"golang.org/x/net/http/httpguts"
 )
 
-// CheckBinding says why an operation's http binding cannot work. Nil is the default binding.
-func CheckBinding(binding *wire.HTTPBinding) error {
+// Check says why an operation's http binding cannot work. Nil is the default binding.
+func (binding *HTTPBinding) Check() error {
 	if binding == nil {
 		return nil
 	}
@@ -22,7 +21,7 @@ func CheckBinding(binding *wire.HTTPBinding) error {
 	default:
 		return fmt.Errorf("http.method %.32q is not one of GET, HEAD, POST, PUT, PATCH, DELETE and OPTIONS", binding.Method)
 	}
-	if path := binding.Path; path != "" && (path[0] != '/' || strings.ContainsAny(path, "?#") || hasDotSegment(path)) {
+	if path := binding.Path; path != "" && (path[0] != '/' || strings.ContainsAny(path, "?#") || HasDotSegment(path)) {
 		return fmt.Errorf("http.path %.128q must begin with / and hold no ?, # or dot segment; parameters go in http.query", path)
 	}
 	if !wellFormed(binding.Path) {
@@ -47,7 +46,7 @@ func CheckBinding(binding *wire.HTTPBinding) error {
 		}
 	}
 	if key := binding.Key; key != nil {
-		if err := checkParameter(&wire.HTTPParameter{Name: key.Name, In: key.In}, ""); err != nil {
+		if err := checkParameter(&HTTPParameter{Name: key.Name, In: key.In}, ""); err != nil {
 			return fmt.Errorf("http.key: %w", err)
 		}
 	}
@@ -55,16 +54,16 @@ func CheckBinding(binding *wire.HTTPBinding) error {
 }
 
 func settable(header string) bool {
-	return httpguts.ValidHeaderFieldName(header) && !wire.ReservedHeader(header)
+	return httpguts.ValidHeaderFieldName(header) && !ReservedHeader(header)
 }
 
-func checkParameter(p *wire.HTTPParameter, path string) error {
+func checkParameter(p *HTTPParameter, path string) error {
 	switch {
-	case p.Name == "" || !slices.Contains([]string{wire.InPath, wire.InQuery, wire.InHeader, wire.InCookie}, p.In):
+	case p.Name == "" || !slices.Contains([]string{InPath, InQuery, InHeader, InCookie}, p.In):
 		return errors.New("give a name, and an in of path, query, header or cookie")
-	case p.In == wire.InPath && !strings.Contains(path, "{"+p.Name+"}"):
+	case p.In == InPath && !strings.Contains(path, "{"+p.Name+"}"):
 		return fmt.Errorf("the path has no {%.64s}", p.Name)
-	case p.In == wire.InHeader && !settable(p.Name), p.In == wire.InCookie && !httpguts.ValidHeaderFieldName(p.Name):
+	case p.In == InHeader && !settable(p.Name), p.In == InCookie && !httpguts.ValidHeaderFieldName(p.Name):
 		return fmt.Errorf("%.64q is no %s name, or one that the hub sets itself", p.Name, p.In)
 	}
 	return checkStyle(p.Style)
@@ -72,18 +71,18 @@ func checkParameter(p *wire.HTTPParameter, path string) error {
 
 func checkStyle(style string) error {
 	switch style {
-	case "", wire.StyleSimple, wire.StyleLabel, wire.StyleMatrix, wire.StyleForm,
-		wire.StyleSpaces, wire.StylePipes, wire.StyleTabs, wire.StyleDeep, wire.StyleJSON:
+	case "", StyleSimple, StyleLabel, StyleMatrix, StyleForm,
+		StyleSpaces, StylePipes, StyleTabs, StyleDeep, StyleJSON:
 		return nil
 	}
 	return fmt.Errorf("the style %.32q is not one of simple, label, matrix, form, spaceDelimited, pipeDelimited, tabDelimited, deepObject and json", style)
 }
 
-func checkBody(body *wire.HTTPBody) error {
+func checkBody(body *HTTPBody) error {
 	if body == nil {
 		return nil
 	}
-	if err := checkMediaType(body.Type); err != nil && body.Type != wire.BodyNone {
+	if err := checkMediaType(body.Type); err != nil && body.Type != BodyNone {
 		return fmt.Errorf("http.body: %w", err)
 	}
 	for name, field := range body.Fields {
@@ -105,8 +104,8 @@ func malformed(key string) error {
 	return fmt.Errorf("%s has a brace that is not part of a {name}", key)
 }
 
-// cutPlaceholder splits template around its first {name}. The name is empty if it has none.
-func cutPlaceholder(template string) (literal, name, rest string) {
+// CutPlaceholder splits template around its first {name}. The name is empty if it has none.
+func CutPlaceholder(template string) (literal, name, rest string) {
 	literal, rest, _ = strings.Cut(template, "{")
 	if name, rest, closed := strings.Cut(rest, "}"); closed && name != "" {
 		return literal, name, rest
@@ -117,16 +116,16 @@ func cutPlaceholder(template string) (literal, name, rest string) {
 func wellFormed(template string) bool {
 	for template != "" {
 		var literal, name string
-		if literal, name, template = cutPlaceholder(template); strings.ContainsAny(literal, "{}") || strings.Contains(name, "{") {
+		if literal, name, template = CutPlaceholder(template); strings.ContainsAny(literal, "{}") || strings.Contains(name, "{") {
 			return false
 		}
 	}
 	return true
 }
 
-// hasDotSegment also looks inside what will be one escaped segment, because
+// HasDotSegment also looks inside what will be one escaped segment, because
 // some servers unescape a path before they resolve it.
-func hasDotSegment(path string) bool {
+func HasDotSegment(path string) bool {
 	for segment := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '/' || r == '\\' }) {
 		if segment == "." || segment == ".." {
 			return true
