@@ -59,11 +59,14 @@ func (f *flight) isShiftedOut(t *target) bool {
 
 // choose finds the best instance of any of targets. Under a shift that is one
 // of the share that the call has drawn, or of another if that share cannot serve.
-func (f *flight) choose(targets []*target, failedOn []*balance.Instance) (choice balance.Choice, chosen *target) {
-	choice.Tried, choice.Session = failedOn, f.session(targets)
+func (f *flight) choose(targets []*target, choice balance.Choice) (_ balance.Choice, chosen *target) {
+	choice.Session = f.session(targets)
 	shifted := false
 	for _, t := range targets {
-		instance := f.pinned
+		instance := ""
+		if t.isA2A() { // Nobody checks the ids in a call to any other service.
+			instance = f.pinned
+		}
 		if t.shift != nil && instance == "" {
 			if shifted = true; f.point == 0 {
 				f.point = t.shift.draw(choice.Session) | 1

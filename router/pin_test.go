@@ -35,6 +35,16 @@ func TestAnA2AIDLeadsToItsInstanceWhateverTheShift(t *testing.T) {
 	_ = us.mustFail(wire.NoAvailableAgent, wire.No, send(`{"id":%q}`, at("s")))
 }
 
+func TestAMadeUpA2AIDDoesNotPassTheShiftOfAnOrdinaryService(t *testing.T) {
+	us, _ := shifted(t, func(d *wire.Definition) {
+		d.Capabilities = []wire.Capability{{Name: wire.A2AGetTask}}
+	}, wire.Share{Version: "1", Percent: 100})
+	id := wire.A2AIDPrefix + wire.A2AHome{Region: "us", Service: "s", Version: "2", Instance: "2b"}.String() + ".rest"
+	_ = us.mustFail(wire.NoAvailableAgent, wire.No, func(c *wire.Call) {
+		c.Operation, c.Payload = wire.A2AGetTask, fmt.Appendf(nil, `{"id":%q}`, id)
+	})
+}
+
 func TestACallerCannotChooseTheKeyOfA2AIDs(t *testing.T) {
 	for _, card := range [][]byte{[]byte(`{}`), nil} {
 		us := newRegion(t, "us")

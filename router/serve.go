@@ -43,7 +43,7 @@ func (f *flight) serve(ctx context.Context, targets []*target) *wire.Error {
 func (f *flight) deliver(ctx context.Context, targets []*target) *wire.Error {
 	var tries retries
 	for {
-		choice, t := f.choose(targets, tries.failedOn)
+		choice, t := f.choose(targets, balance.Choice{Tried: tries.failedOn})
 		instance, failures := choice.Best()
 		wait, err := tries.before(f, instance, failures, choice.Wavering)
 		if err != nil {
@@ -95,7 +95,7 @@ func (f *flight) isStaffed(t *target) bool {
 }
 
 func (f *flight) anyReady(targets []*target) bool {
-	choice, _ := f.choose(targets, nil)
+	choice, _ := f.choose(targets, balance.Choice{Any: true})
 	instance, _ := choice.Best()
 	return instance != nil
 }

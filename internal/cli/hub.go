@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agent-reach/reach/internal/hub"
 	"github.com/agent-reach/reach/internal/hubconfig"
 )
+
+const heapFloor = 32 << 20
 
 func hubCommand() *cobra.Command {
 	var path string
@@ -39,6 +42,9 @@ REACH_LOG_LEVEL override node and log_level.`,
 }
 
 func runHub(ctx context.Context, config *hubconfig.Config, logger *slog.Logger) error {
+	// A hub's live heap is a few megabytes, so under load the collector would run
+	// many times a second. This counts towards its target, but is never touched and so takes no memory.
+	defer runtime.KeepAlive(make([]byte, heapFloor))
 	stop, stopNow, release := interrupts(ctx)
 	defer release()
 	h, err := hub.Start(config, logger)

@@ -15,6 +15,8 @@ type Choice struct {
 	Session string
 	// Tried lists the instances that this call has already failed on, once for each failure.
 	Tried []*Instance
+	// Any settles for the first instance that would do.
+	Any bool
 
 	best  *Instance
 	score score
@@ -50,6 +52,10 @@ func (c *Choice) Offer(instances []*Instance, version, id string) (improved bool
 		instance := instances[(start+n)%len(instances)]
 		if instance.Version != version || id != "" && instance.ID != id || !c.usable(instance) {
 			continue
+		}
+		if c.Any {
+			c.best = instance
+			return true
 		}
 		compared++
 		if s := c.rate(instance); c.best == nil || s.less(c.score) {

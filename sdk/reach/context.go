@@ -10,11 +10,22 @@ import (
 // noticeBytes covers the JSON-RPC members around a progress report.
 const noticeBytes = 128
 
-// handlerContext carries the call that a handler serves, in one allocation.
+// handlerContext holds a copy of what a handler may ask about its call, since
+// the context can outlive the call.
 type handlerContext struct {
 	context.Context
-	call   *wire.Call
-	client *Client
+	info     CallInfo
+	chain    string
+	progress wire.Progress
+	client   *Client
+}
+
+func newHandlerContext(ctx context.Context, call *wire.Call, client *Client) *handlerContext {
+	return &handlerContext{Context: ctx, chain: call.Context, progress: call.Progress, client: client, info: CallInfo{
+		From: call.From, Service: call.Service, Version: call.Version, Operation: call.Operation,
+		TraceID: call.TraceID, RequestID: call.RequestID, SessionID: call.SessionID, IdempotencyKey: call.IdempotencyKey,
+		Traceparent: call.Traceparent, Timeout: call.Timeout,
+	}}
 }
 
 type handlerKey struct{}
@@ -34,7 +45,7 @@ func handlerOf(ctx context.Context) (*handlerContext, bool) {
 // chainOf returns what links a nested call to the one being served.
 func chainOf(ctx context.Context) string {
 	if h, ok := handlerOf(ctx); ok {
-		return h.call.Context
+		return h.chain
 	}
 	return ""
 }
@@ -54,16 +65,10 @@ type CallInfo struct {
 
 // Info describes the call that ctx belongs to. Outside a handler it is empty.
 func Info(ctx context.Context) CallInfo {
-	h, ok := handlerOf(ctx)
-	if !ok {
-		return CallInfo{}
+	if h, ok := handlerOf(ctx); ok {
+		return h.info
 	}
-	call := h.call
-	return CallInfo{
-		From: call.From, Service: call.Service, Version: call.Version, Operation: call.Operation,
-		TraceID: call.TraceID, RequestID: call.RequestID, SessionID: call.SessionID, IdempotencyKey: call.IdempotencyKey,
-		Traceparent: call.Traceparent, Timeout: call.Timeout,
-	}
+	return CallInfo{}
 }
 
 // From returns the checked identity of a handler's caller.
@@ -79,7 +84,7 @@ func RequestID(ctx context.Context) string { return Info(ctx).RequestID }
 // Outside a handler it does nothing, so that handlers can be tested as plain functions.
 func Progress(ctx context.Context, data any) error {
 	h, ok := handlerOf(ctx)
-	if !ok || h.call.Progress == nil {
+	if !ok || h.progress == nil {
 		return nil
 	}
 	encoded, err := encode(data, "null")
@@ -89,6 +94,6 @@ func Progress(ctx context.Context, data any) error {
 	if limit := h.client.Hello().Limits.MessageBytes; limit > 0 && len(encoded)+noticeBytes > limit {
 		return wire.MessageTooLarge(limit)
 	}
-	h.call.Progress.Report(encoded)
+	h.progress.Report(encoded)
 	return ctx.Err()
 }

@@ -95,7 +95,7 @@ func (s *service) Handle(ctx context.Context, call *wire.Call) (reply wire.Reply
 			err = wire.Fail(AgentError, ExecutedYes, "%s panicked; the provider's log has the details", call.Operation)
 		}
 	}()
-	if reply.Response, err = operation.run(&handlerContext{ctx, call, s.client}, call.Payload); err != nil {
+	if reply.Response, err = operation.run(newHandlerContext(ctx, call, s.client), call.Payload); err != nil {
 		return reply, wire.Fail(AgentError, ExecutedYes, "%.8192s", err.Error())
 	}
 	return reply, nil

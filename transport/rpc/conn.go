@@ -84,10 +84,10 @@ func (c *Conn) Run() error {
 
 func (c *Conn) read() error {
 	newDecoder := func() wire.Decoder { return wire.Decoder{Depth: c.server.Limits.JSONDepth, ExpectsReply: expectsReply} }
-	decoder, t := newDecoder(), new(task)
+	decoder, m := newDecoder(), newMessage()
 	for lastBytes := 0; ; {
 		if lastBytes > keptFrameBytes {
-			decoder, t = newDecoder(), new(task)
+			decoder, *m = newDecoder(), wire.Message{}
 		}
 		frame, err := c.framer.ReadFrame()
 		lastBytes = len(frame)
@@ -96,16 +96,16 @@ func (c *Conn) read() error {
 			if !ok {
 				return err
 			}
-			decoder.DecodeStart(oversized.Start, c.server.Limits.MessageBytes, &t.message)
+			decoder.DecodeStart(oversized.Start, c.server.Limits.MessageBytes, m)
 		} else if messages, isArray := wire.Split(frame, c.server.Limits.BatchCalls); isArray {
 			c.receiveArray(&decoder, messages)
 			continue
 		} else {
-			decoder.Decode(frame, &t.message)
+			decoder.Decode(frame, m)
 		}
-		if !c.receiveControl(&t.message) {
-			c.start(t)
-			t = new(task)
+		if !c.receiveControl(m) {
+			c.start(m)
+			m = newMessage()
 		}
 	}
 }

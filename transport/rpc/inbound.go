@@ -16,20 +16,26 @@ const workerLife = time.Second
 
 // task is one request that the other end has sent.
 type task struct {
-	message wire.Message
+	// message goes back to the pool when the task ends. The rest may be used later, by a late report.
+	message *wire.Message
+	id      jsontext.Value
 	conn    *Conn
 	ctx     context.Context
 	cancel  context.CancelFunc
 	slot    int // in inbound.tasks
 }
 
+var messages = sync.Pool{New: func() any { return new(wire.Message) }}
+
+func newMessage() *wire.Message { return messages.Get().(*wire.Message) }
+
 // Report sends progress to the task's caller.
 func (t *task) Report(data jsontext.Value) {
-	if t.message.ID == nil || t.ctx.Err() != nil {
+	if t.id == nil || t.ctx.Err() != nil {
 		return
 	}
 	if b, ok := t.conn.beginAnswer(len(data)); ok {
-		t.conn.outbox.commit(wire.AppendNotice(b, t.message.ID, orNull(data)))
+		t.conn.outbox.commit(wire.AppendNotice(b, t.id, orNull(data)))
 	}
 }
 
@@ -43,13 +49,14 @@ type inbound struct {
 	dismiss *time.Timer
 }
 
-func (in *inbound) add(c *Conn, t *task) {
-	t.conn = c
+func (in *inbound) add(c *Conn, m *wire.Message) *task {
+	t := &task{message: m, id: m.ID, conn: c}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	in.mu.Lock()
 	t.slot = len(in.tasks)
 	in.tasks = append(in.tasks, t)
 	in.mu.Unlock()
+	return t
 }
 
 func (in *inbound) remove(t *task) {
@@ -60,6 +67,8 @@ func (in *inbound) remove(t *task) {
 	in.tasks[last] = nil
 	in.tasks = in.tasks[:last]
 	in.mu.Unlock()
+	*t.message = wire.Message{}
+	messages.Put(t.message)
 }
 
 func (in *inbound) count() int {
@@ -73,7 +82,7 @@ func (in *inbound) cancel(id jsontext.Value) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for _, t := range in.tasks {
-		if id != nil && bytes.Equal(t.message.ID, id) {
+		if id != nil && bytes.Equal(t.id, id) {
 			t.cancel()
 		}
 	}
@@ -121,11 +130,11 @@ func (in *inbound) dismissIdle() {
 	in.dismiss = nil
 }
 
-// start runs t beside the reader. Past the limit the reader itself gives the
+// start runs m beside the reader. Past the limit the reader itself gives the
 // refusal, which slows a flooding client to the pace at which it reads.
-func (c *Conn) start(t *task) {
-	c.inbound.add(c, t)
-	if !c.server.admit(&t.message) {
+func (c *Conn) start(m *wire.Message) {
+	t := c.inbound.add(c, m)
+	if !c.server.admit(m) {
 		c.run(t, false)
 		return
 	}
@@ -143,8 +152,8 @@ func (c *Conn) start(t *task) {
 
 func (c *Conn) run(t *task, admitted bool) {
 	var r response
-	c.server.answer(t.ctx, &t.message, t, &r)
-	c.respond(t.message.ID, &r, admitted)
+	c.server.answer(t.ctx, t.message, t, &r)
+	c.respond(t.id, &r, admitted)
 	c.inbound.remove(t)
 }
 
@@ -183,11 +192,11 @@ func (c *Conn) receiveArray(decoder *wire.Decoder, frames []jsontext.Value) {
 	var tasks []*task
 	group := c.server.newGroup()
 	for _, frame := range frames {
-		t := new(task)
-		if decoder.Decode(frame, &t.message); !c.receiveControl(&t.message) {
-			c.inbound.add(c, t)
+		m := newMessage()
+		if decoder.Decode(frame, m); !c.receiveControl(m) {
+			t := c.inbound.add(c, m)
 			tasks = append(tasks, t)
-			group.start(t.ctx, &t.message, t)
+			group.start(t.ctx, m, t)
 		}
 	}
 	finish := func() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/agent-reach/reach/transport/wire"
@@ -34,7 +35,11 @@ type pending struct {
 	id     uint64
 	method string
 	wake   chan struct{}
-	alarm  *time.Timer // signals wake
+	// alarm signals wake at ringsAt. It is left running when the answer comes,
+	// and the next request keeps it unless it must wake sooner.
+	alarm   *time.Timer
+	ringsAt time.Time
+	armed   atomic.Bool
 
 	done     bool
 	lost     bool // the connection ended first
@@ -46,9 +51,21 @@ type pending struct {
 
 func newPending() *pending {
 	p := &pending{wake: make(chan struct{}, 1)}
-	p.alarm = time.AfterFunc(time.Hour, p.signal)
+	p.alarm = time.AfterFunc(time.Hour, func() {
+		p.armed.Store(false)
+		p.signal()
+	})
 	p.alarm.Stop()
 	return p
+}
+
+// wakeBy has wake signalled at deadline, or before.
+func (p *pending) wakeBy(deadline time.Time) {
+	if !p.armed.Load() || p.ringsAt.After(deadline) {
+		p.armed.Store(true)
+		p.ringsAt = deadline
+		p.alarm.Reset(time.Until(deadline))
+	}
 }
 
 // signal may come late, from a reused timer: a woken caller checks for itself.
@@ -162,8 +179,7 @@ func (c *Conn) failPending() {
 // await waits for the answer to the message with this number, passing progress on meanwhile.
 func (c *Conn) await(ctx context.Context, p *pending, number uint64, clock *wire.Clock, progress wire.Progress) (wire.Reply, error) {
 	if clock.Limited() {
-		p.alarm.Reset(clock.Left())
-		defer p.alarm.Stop()
+		p.wakeBy(clock.Deadline())
 	}
 	for {
 		select {
@@ -194,11 +210,10 @@ func (c *Conn) await(ctx context.Context, p *pending, number uint64, clock *wire
 		case len(reports) > 0:
 			clock.Restart()
 		}
-		left := clock.Left()
-		if left <= 0 {
+		if clock.Left() <= 0 {
 			return c.abandon(p, clock.Expired())
 		}
-		p.alarm.Reset(left)
+		p.wakeBy(clock.Deadline())
 	}
 }
 

@@ -24,6 +24,9 @@ func (c *Clock) Limited() bool { return c.timeout > 0 }
 // Left is the time that remains.
 func (c *Clock) Left() time.Duration { return c.deadline - time.Since(c.started) }
 
+// Deadline is when the time runs out, unless there is progress first.
+func (c *Clock) Deadline() time.Time { return c.started.Add(c.deadline) }
+
 // Restart notes that the provider has made progress.
 func (c *Clock) Restart() { c.deadline = min(time.Since(c.started)+c.timeout, c.maxDuration) }
 
