@@ -68,8 +68,8 @@ func TestMCPServerIsDiscoveredAndFollowedByHubs(t *testing.T) {
 	wantText(t, callUpstreamMCP(t, client, "mcp-followed", "grown", "{}"), "new")
 	detail, err := client.Get(t.Context(), wire.ServiceQuery{Service: "mcp-followed"})
 	check(t, err)
-	if !slices.ContainsFunc(detail.Definition.Capabilities, func(c wire.Capability) bool { return c.Name == "grown" && c.Idempotent }) {
-		t.Errorf("the settings were lost: %+v", detail.Definition.Capabilities)
+	if !slices.ContainsFunc(detail.Capabilities, func(c wire.Capability) bool { return c.Name == "grown" && c.Idempotent }) {
+		t.Errorf("the settings were lost: %+v", detail.Capabilities)
 	}
 	wantText(t, succeed(t, cli("", "registry", "refresh", "mcp-followed")), "unchanged")
 
