@@ -2,17 +2,13 @@ package a2aserver
 
 import (
 	"bytes"
-	"cmp"
-	"errors"
-	"io"
 	"net/http"
-	"net/url"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/agent-reach/reach/transport/a2a"
 	"github.com/agent-reach/reach/transport/front"
+	"github.com/agent-reach/reach/transport/inbound"
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -30,41 +26,23 @@ type exchange struct {
 
 	id     jsontext.Value
 	legacy bool
-	// streaming is set once an event has gone out.
+	// streaming is set once the answer is a stream of events.
 	streaming bool
+	events    inbound.Events
 }
 
 func (x *exchange) readBody() ([]byte, *wire.Error) {
-	limit := int64(x.limits.MessageBytes)
-	if x.request.ContentLength > limit {
-		return nil, wire.MessageTooLarge(x.limits.MessageBytes)
+	body, err := inbound.ReadBody(x.writer, x.request, x.limits.MessageBytes)
+	if err != nil {
+		return nil, inbound.BodyRefusal(err)
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(x.writer, x.request.Body, limit))
-	switch {
-	case errors.As(err, new(*http.MaxBytesError)):
-		return nil, wire.MessageTooLarge(x.limits.MessageBytes)
-	case err != nil:
-		return nil, wire.Refuse(wire.InvalidPayload, "the request's body broke off: %v", err)
-	}
-	_ = http.NewResponseController(x.writer).SetReadDeadline(time.Time{})
 	return bytes.TrimPrefix(body, []byte("\uFEFF")), nil
 }
 
 // handle makes a call to the service. Once it returns, progress has ended.
 func (x *exchange) handle(call *wire.Call, progress func(jsontext.Value)) (wire.Reply, error) {
-	header := func(name string, limit int) string {
-		value := x.request.Header.Get(name)
-		if len(value) > limit {
-			call.Refusal = cmp.Or(call.Refusal, wire.Refuse(wire.InvalidPayload, "the header %s is over the limit of %d bytes", name, limit))
-			return ""
-		}
-		return value
-	}
 	call.Service, call.Via = x.service, Via
-	call.Context, call.Traceparent = header("Reach-Context", 8*wire.MaxIDBytes), header("Traceparent", wire.MaxIDBytes)
-	id := header("Reach-Request-Id", wire.MaxIDBytes)
-	plain, _ := url.PathUnescape(id) // An id such as "50%" stays as it is.
-	call.RequestID = strings.ToValidUTF8(cmp.Or(plain, id), "\uFFFD")
+	inbound.Inherit(call, x.request.Header)
 	if progress != nil {
 		var mu sync.Mutex
 		ended := false
@@ -98,12 +76,7 @@ func (x *exchange) succeed(result any) {
 
 // emit sends an event, and begins the stream with the first.
 func (x *exchange) emit(e a2a.Event) {
-	if header := x.writer.Header(); !x.streaming {
-		x.streaming = true
-		header.Set("Content-Type", "text/event-stream")
-		header.Set("Cache-Control", "no-cache")
-		header.Set("X-Accel-Buffering", "no")
-	}
+	x.streaming = true
 	x.succeed(x.inVersion(e))
 }
 
@@ -115,22 +88,12 @@ func (x *exchange) respond(status int, response a2a.Response) {
 		x.send(status, body)
 		return
 	}
-	control := x.write(append(append([]byte("data: "), body...), "\n\n"...))
-	if control.Flush() == nil {
-		_ = control.SetWriteDeadline(time.Time{})
-	}
+	x.events.Send(append(append([]byte("data: "), body...), "\n\n"...))
 }
 
 func (x *exchange) send(status int, body []byte) {
 	x.writer.Header().Set("Content-Type", jsonType)
 	x.writer.WriteHeader(status)
-	x.write(body)
-}
-
-// write ignores errors: net/http cancels the request when a write fails.
-func (x *exchange) write(data []byte) *http.ResponseController {
-	control := http.NewResponseController(x.writer)
-	_ = control.SetWriteDeadline(time.Now().Add(transferTimeout))
-	_, _ = x.writer.Write(data)
-	return control
+	_ = http.NewResponseController(x.writer).SetWriteDeadline(time.Now().Add(transferTimeout))
+	_, _ = x.writer.Write(body) // A client that has left needs no answer.
 }

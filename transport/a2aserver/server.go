@@ -11,6 +11,7 @@ import (
 
 	"github.com/agent-reach/reach/transport/a2a"
 	"github.com/agent-reach/reach/transport/front"
+	"github.com/agent-reach/reach/transport/inbound"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -30,7 +31,7 @@ type Server struct {
 // ServeHTTP serves a card or one JSON-RPC request.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	service, rest, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, Path), "/")
-	x := &exchange{writer: w, request: r, limits: s.Limits, service: service}
+	x := &exchange{writer: w, request: r, limits: s.Limits, service: service, events: inbound.Events{Writer: w, Timeout: transferTimeout}}
 	if r.ContentLength != 0 {
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(transferTimeout))
 	}

@@ -4,11 +4,10 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strconv"
-	"strings"
 	"time"
 
+	"github.com/agent-reach/reach/transport/inbound"
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -19,7 +18,6 @@ const (
 	keptBufferBytes = 256 << 10
 	// chunkingBytes is the size from which net/http no longer works out Content-Length.
 	chunkingBytes = 2 << 10
-	contextBytes  = 8 * wire.MaxIDBytes
 )
 
 // exchange is one HTTP request, with scratch space that is reused for the next.
@@ -75,30 +73,8 @@ func (x *exchange) admit(via string) *wire.Error {
 // Handle completes a call from the request's headers and gives it to the session.
 func (x *exchange) Handle(ctx context.Context, call *wire.Call) (wire.Reply, error) {
 	call.Via = x.via
-	header := x.request.Header
-	inherit(call, &call.Context, "Reach-Context", header.Get("Reach-Context"), contextBytes)
-	inherit(call, &call.RequestID, "Reach-Request-Id", unescape(header.Get("Reach-Request-Id")), wire.MaxIDBytes)
-	inherit(call, &call.Traceparent, "traceparent", header.Get("Traceparent"), wire.MaxIDBytes)
+	inbound.Inherit(call, x.request.Header)
 	return x.session.Handle(ctx, call)
-}
-
-func inherit(call *wire.Call, field *string, header, value string, limit int) {
-	switch {
-	case value == "" || *field != "":
-	case len(value) <= limit:
-		*field = strings.ToValidUTF8(value, "\uFFFD")
-	case call.Refusal == nil:
-		call.Refusal = wire.Refuse(wire.InvalidPayload, "the header %s is over the limit of %d bytes", header, limit)
-	}
-}
-
-// unescape undoes the percent-encoding with which an id reached an HTTP
-// provider. An id that a client made up, such as "50%", stays as it is.
-func unescape(id string) string {
-	if plain, err := url.PathUnescape(id); err == nil {
-		return plain
-	}
-	return id
 }
 
 // send writes the buffer as a JSON answer.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/agent-reach/reach/transport/inbound"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -122,7 +123,7 @@ func setting(call *wire.Call, name string) (field *string, limit int) {
 	case metaPrefix + "session_id":
 		field = &call.SessionID
 	case metaPrefix + "context":
-		return &call.Context, 8 * wire.MaxIDBytes
+		return &call.Context, inbound.MaxContextBytes
 	}
 	return field, wire.MaxIDBytes
 }

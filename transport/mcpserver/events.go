@@ -2,55 +2,38 @@ package mcpserver
 
 import (
 	"net/http"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/agent-reach/reach/transport/inbound"
 )
 
-const (
-	eventStreamType = "text/event-stream"
-	// quietLimit is below the idle timeouts that load balancers come with.
-	quietLimit = 20 * time.Second
-)
-
-func acceptsEvents(r *http.Request) bool {
-	return slices.ContainsFunc(r.Header["Accept"], func(accepted string) bool { return strings.Contains(strings.ToLower(accepted), eventStreamType) })
-}
+// quietLimit is below the idle timeouts that load balancers come with.
+const quietLimit = 20 * time.Second
 
 // eventStream answers with server-sent events. Nothing is sent before the first.
 type eventStream struct {
-	writer http.ResponseWriter
+	mu     sync.Mutex
+	events inbound.Events
+	closed bool
+	beat   *time.Timer
+}
 
-	mu              sync.Mutex
-	started, closed bool
-	beat            *time.Timer
+func newEventStream(w http.ResponseWriter) *eventStream {
+	return &eventStream{events: inbound.Events{Writer: w, Timeout: transferTimeout}}
 }
 
 func (s *eventStream) send(message jsontext.Value) {
 	s.write(append(appendLine([]byte("event: message\ndata: "), message), '\n'))
 }
 
-// write ignores errors: net/http cancels the request when a write fails.
 func (s *eventStream) write(event []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed {
-		return
-	}
-	if header := s.writer.Header(); !s.started {
-		s.started = true
-		header.Set("Content-Type", eventStreamType)
-		header.Set("Cache-Control", "no-cache")
-		header.Set("X-Accel-Buffering", "no")
-	}
-	control := http.NewResponseController(s.writer)
-	_ = control.SetWriteDeadline(time.Now().Add(transferTimeout))
-	_, _ = s.writer.Write(event)
-	if control.Flush() == nil {
-		_ = control.SetWriteDeadline(time.Time{}) // HTTP/2 would reset a stream that is merely quiet.
+	if !s.closed {
+		s.events.Send(event)
 	}
 }
 
@@ -64,14 +47,14 @@ func (s *eventStream) close() (started bool) {
 	if s.closed = true; s.beat != nil {
 		s.beat.Stop()
 	}
-	return s.started
+	return s.events.Started()
 }
 
 // finish ends the stream with an answer, or with none after a cancellation.
 // It reports false if there was no stream, and the answer has yet to be sent.
 func (s *eventStream) finish(answer jsontext.Value) bool {
 	s.mu.Lock()
-	s.closed = !s.started && answer != nil
+	s.closed = !s.events.Started() && answer != nil
 	s.mu.Unlock()
 	if answer == nil {
 		s.comment()
@@ -96,5 +79,5 @@ func (s *eventStream) keepAlive() {
 func (s *eventStream) setHeader(name, value string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.writer.Header().Set(name, value)
+	s.events.Writer.Header().Set(name, value)
 }

@@ -1,9 +1,7 @@
 package mcpserver
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -12,11 +10,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/agent-reach/reach/transport/inbound"
 	"github.com/agent-reach/reach/transport/wire"
 )
-
-// trustedLength is the longest declared length that is allocated before its bytes have come.
-const trustedLength = 256 << 10
 
 // ServeHTTP serves [Path], PATH/SERVICE and PATH?mode=search.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -46,7 +42,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		sendJSON(w, http.StatusBadRequest, failure(null, refusal))
 	case r.Method == http.MethodPost:
 		c.servePost(w, r)
-	case r.Method == http.MethodGet && acceptsEvents(r) && r.Header.Get(headerRevision) < statelessRevision:
+	case r.Method == http.MethodGet && inbound.AcceptsEvents(r) && r.Header.Get(headerRevision) < statelessRevision:
 		c.serveStream(w, r)
 	case r.Method == http.MethodDelete && c.session != "":
 		s.post.levels.Remove(c.session)
@@ -82,8 +78,8 @@ func (c *client) servePost(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
-	events := &eventStream{writer: w}
-	if acceptsEvents(r) {
+	events := newEventStream(w)
+	if inbound.AcceptsEvents(r) {
 		c.send = events.send
 	}
 	c.opened = func(id session) { events.setHeader(headerSession, string(id)) }
@@ -108,20 +104,12 @@ func (c *client) servePost(w http.ResponseWriter, r *http.Request) {
 
 // readPost returns the body's messages, or answers why it has none.
 func (c *client) readPost(w http.ResponseWriter, r *http.Request) (messages []*message, isBatch, ok bool) {
-	limit, status := c.config.Limits.MessageBytes, http.StatusBadRequest
-	body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), trustedLength)+bytes.MinRead))
-	var err error = &http.MaxBytesError{}
-	if r.ContentLength <= int64(limit) {
-		_, err = body.ReadFrom(http.MaxBytesReader(w, r.Body, int64(limit)))
-	}
+	status := http.StatusBadRequest
 	var refusal *wire.Error
-	if errors.As(err, new(*http.MaxBytesError)) {
-		refusal, status = wire.MessageTooLarge(limit), http.StatusRequestEntityTooLarge
-	} else if err != nil {
-		refusal = wire.Refuse(wire.InvalidPayload, "the request's body broke off: %v", err)
-	} else {
-		_ = http.NewResponseController(w).SetReadDeadline(time.Time{})
-		messages, isBatch, refusal = readFrame(body.Bytes(), c.config.Limits)
+	if body, err := inbound.ReadBody(w, r, c.config.Limits.MessageBytes); err == nil {
+		messages, isBatch, refusal = readFrame(body, c.config.Limits)
+	} else if refusal = inbound.BodyRefusal(err); refusal.Reason == wire.TooLarge {
+		status = http.StatusRequestEntityTooLarge
 	}
 	if refusal != nil {
 		sendJSON(w, status, c.unreadable(r.Context(), refusal))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/agent-reach/reach/transport/inbound"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -13,7 +14,7 @@ import (
 func (r *request) listen(ctx context.Context) (jsontext.Value, *fault) {
 	wanted := member(r.params, "notifications")
 	if wanted.Kind() != '{' || r.send == nil {
-		return nil, faultf(codeInvalidParams, "%s needs notifications in its params, and a client that accepts %s", r.method, eventStreamType)
+		return nil, faultf(codeInvalidParams, "%s needs notifications in its params, and a client that accepts %s", r.method, inbound.EventStreamType)
 	}
 	tag := object{}.with("_meta", object{}.with(metaSubscription, r.id).done()).done()
 	acknowledge := func(granted string) {

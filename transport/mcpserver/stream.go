@@ -16,7 +16,7 @@ const streamParameter = "stream"
 // of streamable HTTP. With none, it is the HTTP+SSE transport of 2024-11-05,
 // where the answers come down this stream too.
 func (c *client) serveStream(w http.ResponseWriter, r *http.Request) {
-	events := &eventStream{writer: w}
+	events := newEventStream(w)
 	c.send = events.send
 	ready := events.comment
 	if c.session == "" {

@@ -1,0 +1,39 @@
+package inbound
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/agent-reach/reach/transport/wire"
+)
+
+// MaxContextBytes is the limit of a call's context.
+const MaxContextBytes = 8 * wire.MaxIDBytes
+
+// Inherit fills the context, request id and traceparent that a call lacks from
+// a request's headers. A header over its limit becomes the call's refusal.
+func Inherit(call *wire.Call, header http.Header) {
+	inherit(call, &call.Context, "Reach-Context", header.Get("Reach-Context"), MaxContextBytes)
+	inherit(call, &call.RequestID, "Reach-Request-Id", unescape(header.Get("Reach-Request-Id")), wire.MaxIDBytes)
+	inherit(call, &call.Traceparent, "traceparent", header.Get("Traceparent"), wire.MaxIDBytes)
+}
+
+func inherit(call *wire.Call, field *string, header, value string, limit int) {
+	switch {
+	case value == "" || *field != "":
+	case len(value) <= limit:
+		*field = strings.ToValidUTF8(value, "\uFFFD")
+	case call.Refusal == nil:
+		call.Refusal = wire.Refuse(wire.InvalidPayload, "the header %s is over the limit of %d bytes", header, limit)
+	}
+}
+
+// unescape undoes the percent-encoding with which an id reached an HTTP
+// provider. An id that a client made up, such as "50%", stays as it is.
+func unescape(id string) string {
+	if plain, err := url.PathUnescape(id); err == nil {
+		return plain
+	}
+	return id
+}
