@@ -117,12 +117,16 @@ func denied(pointer, format string, args ...any) error {
 	return refusal
 }
 
-// dialer reaches the hosts that an agent is granted, or for an operator all that the guard admits.
-func (c *Catalog) dialer(agent string) egress.Dialer {
-	dialer := egress.Dialer{Guard: c.Guard}
+func (c *Catalog) dialer(agent string) egress.Dialer { return Dialer(c.Guard, c.View, agent) }
+
+// Dialer reaches the hosts that an agent is granted at the time of each dial.
+// With no agent it is an operator's, and reaches all that the guard admits.
+func Dialer(guard egress.Guard, view func() *registry.View, agent string) egress.Dialer {
+	dialer := egress.Dialer{Guard: guard}
 	if agent != "" {
 		dialer.Allow = func(host string, port int) bool {
-			return egress.Granted(c.View().IdentityOrBlank(agent).Endpoints, host, port)
+			identity := view().Identity(agent)
+			return identity != nil && egress.Granted(identity.Endpoints, host, port)
 		}
 	}
 	return dialer

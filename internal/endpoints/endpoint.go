@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
+	"github.com/agent-reach/reach/internal/catalog"
 	"github.com/agent-reach/reach/internal/endpoints/beats"
 	"github.com/agent-reach/reach/internal/endpoints/upstream"
 	"github.com/agent-reach/reach/registry"
@@ -65,7 +66,7 @@ func (es *Endpoints) openEndpoint(definition *wire.Definition, stored *registry.
 
 func (es *Endpoints) openClient(service string, stored *registry.Endpoint, capabilities func(string) *wire.Capability) (upstream.Client, error) {
 	return es.opener.Open(upstream.Target{
-		Endpoint: stored.Endpoint, Capabilities: capabilities, Dialer: es.dialer(stored.Owner), Secrets: es.Secrets(service), Limits: es.Limits,
+		Endpoint: stored.Endpoint, Capabilities: capabilities, Dialer: catalog.Dialer(es.Guard, es.View, stored.Owner), Secrets: es.Secrets(service), Limits: es.Limits,
 	})
 }
 

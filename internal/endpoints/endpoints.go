@@ -81,18 +81,6 @@ func (es *Endpoints) follow(name string, service *registry.Service) {
 	}
 }
 
-// dialer holds an agent's endpoint to the hosts that are granted at the time of each dial.
-func (es *Endpoints) dialer(owner string) egress.Dialer {
-	dialer := egress.Dialer{Guard: es.Guard}
-	if owner != "" {
-		dialer.Allow = func(host string, port int) bool {
-			identity := es.View().Identity(owner)
-			return identity != nil && egress.Granted(identity.Endpoints, host, port)
-		}
-	}
-	return dialer
-}
-
 // Close closes every endpoint. No change may follow.
 func (es *Endpoints) Close() {
 	es.mu.Lock()
