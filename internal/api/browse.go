@@ -94,7 +94,7 @@ func list(ctx context.Context, s *session, query wire.ListQuery) (page wire.Serv
 		}
 		regions = regions[first:]
 	}
-	size := catalog.PageSize(query.Limit)
+	size := query.PageSize()
 	for _, region := range regions {
 		var part wire.ServicePage
 		switch query.Limit = size - len(page.Services); {

@@ -1,20 +1,16 @@
 package catalog
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/agent-reach/reach/registry"
+	"github.com/agent-reach/reach/router/balance"
 	"github.com/agent-reach/reach/router/policy"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-const (
-	defaultPage = 200
-	largestPage = 1000
-	// pageOperations ends a page early, so that huge services do not make a huge message.
-	pageOperations = 20_000
-)
+// pageOperations ends a page early, so that huge services do not make a huge message.
+const pageOperations = 20_000
 
 // Viewer is someone who browses the catalog.
 type Viewer struct {
@@ -25,9 +21,6 @@ type Viewer struct {
 	// is exported, as that region's hubs have been told of it anyway.
 	Admin bool `json:"admin,omitzero"`
 }
-
-// PageSize is the number of entries that a query's limit stands for.
-func PageSize(limit int) int { return min(cmp.Or(max(limit, 0), defaultPage), largestPage) }
 
 // insider reports whether v may see everything about a service, its acl and endpoints too.
 func (c *Catalog) insider(v Viewer, service string) bool {
@@ -69,7 +62,7 @@ func (c *Catalog) visible(v Viewer, service *registry.Service, definition *wire.
 func (c *Catalog) List(v Viewer, query wire.ListQuery) (page wire.ServicePage) {
 	operations := 0
 	for service := range c.View().Services(query.Cursor) {
-		if len(page.Services) >= PageSize(query.Limit) || operations >= pageOperations {
+		if len(page.Services) >= query.PageSize() || operations >= pageOperations {
 			page.NextCursor = service.Name
 			break
 		}
@@ -93,18 +86,8 @@ func answersTo(service string, operation wire.Capability, name string) bool {
 }
 
 func (c *Catalog) entry(d *wire.Definition, capabilities []wire.Capability) wire.ServiceEntry {
-	entry := wire.ServiceEntry{Service: d.Service, Version: d.Version, Region: c.Region, Namespace: d.Namespace, Description: d.Description}
-	for _, capability := range capabilities {
-		entry.Operations = append(entry.Operations, capability.Name)
-	}
-	for _, instance := range c.Instances.Of(d.Service) {
-		if instance.Version == d.Version {
-			entry.Instances++
-			if instance.State() == wire.Online {
-				entry.Online++
-			}
-		}
-	}
+	entry := d.Entry(c.Region, capabilities)
+	entry.Instances, entry.Online = balance.Count(c.Instances.Of(d.Service), d.Version)
 	return entry
 }
 

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/agent-reach/reach/transport/wire"
 )
 
 // Directory lists the instances of every service. Reads take no lock. The zero Directory is empty.
@@ -18,6 +20,19 @@ func (d *Directory) Of(service string) []*Instance {
 	value, _ := d.services.Load(service)
 	instances, _ := value.([]*Instance)
 	return instances
+}
+
+// Count says how many of instances serve a version, and how many of those are online.
+func Count(instances []*Instance, version string) (all, online int) {
+	for _, instance := range instances {
+		if instance.Version == version {
+			all++
+			if instance.State() == wire.Online {
+				online++
+			}
+		}
+	}
+	return all, online
 }
 
 // Swap removes old and adds next in one step, so that no call finds neither. Either may be nil.

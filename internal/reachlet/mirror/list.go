@@ -1,7 +1,6 @@
 package mirror
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -9,12 +8,8 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-const (
-	defaultPage = 200
-	largestPage = 1000
-	// pageBytes ends a page early, so that huge services do not make a huge message.
-	pageBytes = 1 << 20
-)
+// pageBytes ends a page early, so that huge services do not make a huge message.
+const pageBytes = 1 << 20
 
 // Page is a page of a list that says whether it may be out of date.
 type Page struct {
@@ -32,7 +27,7 @@ func (m *Mirror) List(query wire.ListQuery) (page Page, filled bool) {
 	page.Unreachable = slices.DeleteFunc(s.unreachable, func(region string) bool { return !inRegion(region) })
 
 	first, _ := slices.BinarySearchFunc(s.entries, query.Cursor, func(e wire.CatalogEntry, cursor string) int { return strings.Compare(e.Service, cursor) })
-	limit, size, last := min(cmp.Or(max(query.Limit, 0), defaultPage), largestPage), 0, ""
+	limit, size, last := query.PageSize(), 0, ""
 	for _, entry := range s.entries[first:] {
 		if !inRegion(entry.Region) || !offers(&entry.ServiceEntry, query.Capability) {
 			continue

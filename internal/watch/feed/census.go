@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/agent-reach/reach/transport/wire"
+	"github.com/agent-reach/reach/router/balance"
 )
 
 // restFactor keeps recounts of a large catalog to a small share of a core.
@@ -36,14 +36,7 @@ func (f *Feed) count(name string) (counts []headcount) {
 	}
 	for _, version := range service.Versions {
 		count := headcount{version: version.Definition.Version}
-		for _, instance := range f.Instances.Of(name) {
-			if instance.Version == count.version {
-				count.instances++
-				if instance.State() == wire.Online {
-					count.online++
-				}
-			}
-		}
+		count.instances, count.online = balance.Count(f.Instances.Of(name), count.version)
 		counts = append(counts, count)
 	}
 	same := func(last any) bool { return slices.Equal(last.([]headcount), counts) }

@@ -68,10 +68,7 @@ func (f *Feed) entries(from Catalog, viewer catalog.Viewer, service *registry.Se
 		if err != nil {
 			continue // It is not for this viewer.
 		}
-		entry := wire.ServiceEntry{Service: d.Service, Version: d.Version, Region: f.Region, Namespace: d.Namespace, Description: d.Description}
-		for _, operation := range shown.Capabilities {
-			entry.Operations = append(entry.Operations, operation.Name)
-		}
+		entry := d.Entry(f.Region, shown.Capabilities)
 		if i := slices.IndexFunc(counts, func(c headcount) bool { return c.version == d.Version }); i >= 0 {
 			entry.Instances, entry.Online = counts[i].instances, counts[i].online
 		}
