@@ -21,13 +21,10 @@ func (s *SetShift) apply(d *draft) *wire.Error {
 	}
 	total := 0.0
 	for i, share := range s.Shares {
-		overlaps := func(other wire.Share) bool {
-			return other.Version == share.Version && (other.Instance == share.Instance || other.Instance == "" || share.Instance == "")
-		}
 		switch {
 		case old.Version(share.Version) == nil:
 			return wire.Refuse(wire.ServiceNotFound, "%s has no version %q; `reach registry show %[1]s` lists them", s.Service, share.Version)
-		case share.Percent < 0 || slices.ContainsFunc(s.Shares[:i], overlaps):
+		case share.Percent < 0 || slices.ContainsFunc(s.Shares[:i], share.Overlaps):
 			return wire.Refuse(wire.InvalidPayload, "name each version or instance once, with a percentage from 0 to 100")
 		}
 		total += share.Percent

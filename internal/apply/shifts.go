@@ -76,9 +76,7 @@ func (s *shift) resolve(service string, versions []wire.VersionState) (shares []
 			return nil, s.errorf("%s serves several versions of %s; name a version, or one instance by its id", target, service)
 		}
 		share := found[0]
-		if slices.ContainsFunc(shares, func(other wire.Share) bool {
-			return other.Version == share.Version && (other.Instance == share.Instance || other.Instance == "" || share.Instance == "")
-		}) {
+		if slices.ContainsFunc(shares, share.Overlaps) {
 			return nil, s.errorf("%s overlaps another share; name a version or its endpoints, not both", target)
 		}
 		share.Percent = s.percents[target]
@@ -93,7 +91,7 @@ func targets(target string, versions []wire.VersionState) (found []wire.Share) {
 	}
 	for _, v := range versions {
 		for _, instance := range v.Instances {
-			if instance.ID == target || instance.Address != "" && strings.TrimRight(instance.Address, "/") == strings.TrimRight(target, "/") {
+			if wire.TargetsInstance(target, instance.ID, instance.Address) {
 				found = append(found, wire.Share{Version: v.Version, Instance: instance.ID})
 			}
 		}

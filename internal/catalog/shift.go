@@ -3,7 +3,6 @@ package catalog
 import (
 	"cmp"
 	"context"
-	"strings"
 
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/transport/wire"
@@ -29,8 +28,7 @@ func (c *Catalog) resolveShare(service string, share wire.Share) (wire.Share, er
 	}
 	var found []wire.Share
 	for _, instance := range c.Instances.Of(service) {
-		named := instance.ID == target || instance.Address != "" && strings.TrimRight(instance.Address, "/") == strings.TrimRight(target, "/")
-		if named && cmp.Or(share.Version, instance.Version) == instance.Version {
+		if wire.TargetsInstance(target, instance.ID, instance.Address) && cmp.Or(share.Version, instance.Version) == instance.Version {
 			found = append(found, wire.Share{Version: instance.Version, Instance: instance.ID, Percent: share.Percent})
 		}
 	}

@@ -1,5 +1,7 @@
 package wire
 
+import "strings"
+
 // MethodShift takes a [Shift] and gives it back with its targets resolved.
 const MethodShift = "reach.registry.shift"
 
@@ -16,4 +18,14 @@ type Share struct {
 	Version  string  `json:"version,omitempty"`
 	Instance string  `json:"instance,omitempty"`
 	Percent  float64 `json:"percent"`
+}
+
+// Overlaps reports whether two resolved shares have an instance in common.
+func (s Share) Overlaps(other Share) bool {
+	return s.Version == other.Version && (s.Instance == other.Instance || s.Instance == "" || other.Instance == "")
+}
+
+// TargetsInstance reports whether a share's target names the instance with this id and address.
+func TargetsInstance(target, id, address string) bool {
+	return target == id || address != "" && strings.TrimRight(address, "/") == strings.TrimRight(target, "/")
 }
