@@ -1,9 +1,9 @@
 package hub
 
 import (
-	"crypto/x509"
 	"fmt"
 
+	"github.com/agent-reach/reach/internal/doctor"
 	"github.com/agent-reach/reach/internal/identity"
 	"github.com/agent-reach/reach/internal/rotation"
 )
@@ -41,12 +41,8 @@ func (h *Hub) addExpiryGauge(public *identity.PublicCertificate) {
 	keys := h.parts.Keys
 	h.metrics.GaugeVec("certificate_expiry_timestamp_seconds", "When that certificate ends.", []string{"certificate"},
 		func(emit func(float64, ...string)) {
-			certs := map[string]*x509.Certificate{"hub": keys.Certificate(), "authority": keys.Authority(), "root": keys.Roots()[0]}
-			if public != nil {
-				certs["public"] = public.Pair().Leaf
-			}
-			for name, cert := range certs {
-				emit(float64(cert.NotAfter.Unix()), name)
+			for name, end := range doctor.Expiries(keys, public) {
+				emit(float64(end.Unix()), name)
 			}
 		})
 }
