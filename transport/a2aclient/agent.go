@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/agent-reach/reach/transport/egress"
+	"github.com/agent-reach/reach/transport/outbound"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -29,7 +30,7 @@ type Agent struct {
 	config Config
 	url    *url.URL
 	// home is the origin of url, and the only one that gets the credentials.
-	home  *site
+	home  *outbound.Site
 	known atomic.Pointer[address]
 
 	lifetime context.Context
@@ -38,7 +39,7 @@ type Agent struct {
 
 	mu sync.Mutex
 	// away is the origin that the card points at, if that is another.
-	away *site
+	away *outbound.Site
 }
 
 // New checks the agent's settings. It does not wait for a connection.
@@ -68,33 +69,35 @@ func (a *Agent) Check(ctx context.Context) error {
 			_, err = a.readCard(ctx)
 			return err
 		}
-		target, err := a.url.Parse(path)
-		if err != nil || egress.OriginOf(target) != a.home.origin {
+		target := a.home.Within(a.url, path)
+		if target == nil {
 			return wire.Refuse(wire.InvalidPayload, "heartbeat.path is not a path; write one such as /health")
 		}
-		return a.home.visit(ctx, http.MethodGet, target, http.Header{}, nil, func(*http.Response, *egress.Redactor) error { return nil })
+		return visit(ctx, a.home, outbound.Visit{Method: http.MethodGet, URL: target, Header: http.Header{}}, func(*outbound.Answer) error { return nil })
 	})
 }
 
 // siteOf returns the way to an address of the card.
-func (a *Agent) siteOf(target *url.URL) (*site, error) {
-	origin := egress.OriginOf(target)
-	if origin == a.home.origin {
+func (a *Agent) siteOf(target *url.URL) (*outbound.Site, error) {
+	if a.home.Serves(target) {
 		return a.home, nil
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.away != nil && a.away.origin == origin {
+	if a.away != nil && a.away.Serves(target) {
 		return a.away, nil
 	}
 	anonymous := a.config
 	anonymous.Endpoint.Transport, anonymous.Endpoint.Auth = new(wire.Transport), nil
 	away, err := newSite(target, anonymous)
-	if err == nil {
-		a.away.close()
-		a.away = away
+	if err != nil {
+		return nil, err
 	}
-	return away, err
+	if a.away != nil {
+		a.away.Close()
+	}
+	a.away = away
+	return away, nil
 }
 
 // background runs task until it ends or the agent is closed.
@@ -113,6 +116,8 @@ func (a *Agent) Close() {
 	away := a.away
 	a.mu.Unlock()
 	a.tasks.Wait()
-	a.home.close()
-	away.close()
+	a.home.Close()
+	if away != nil {
+		away.Close()
+	}
 }

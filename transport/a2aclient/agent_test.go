@@ -202,3 +202,21 @@ func TestAnIDServesOnlyItsOwnerAtItsInstance(t *testing.T) {
 	_, err = call(t.Context(), agent, wire.Call{Meta: here, From: "bo", Payload: about(`{"text":"","contextId":%q}`, "c-1")})
 	want(t, *m.last.Load(), err, `"contextId":"c-1.`)
 }
+
+func TestACardIsFollowedOnlyWithinItsOrigin(t *testing.T) {
+	other := serve(t, "/c", modernCard, "")
+	mux := http.NewServeMux()
+	mux.Handle("/c", other.Config.Handler)
+	mux.Handle("/moved.json", http.RedirectHandler("/c", http.StatusMovedPermanently))
+	mux.Handle("/away.json", http.RedirectHandler(other.URL+"/c", http.StatusTemporaryRedirect))
+	mux.Handle("/loop.json", http.RedirectHandler("/loop.json", http.StatusFound))
+	home := httptest.NewServer(mux)
+	t.Cleanup(home.Close)
+	if _, err := open(t, home.URL+"/moved.json", egress.Dialer{}).Describe(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	for _, path := range []string{"/away.json", "/loop.json"} {
+		_, err := open(t, home.URL+path, egress.Dialer{}).Describe(t.Context())
+		want(t, fmt.Sprint(err), nil, "no agent card")
+	}
+}

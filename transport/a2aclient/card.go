@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/agent-reach/reach/transport/a2a"
-	"github.com/agent-reach/reach/transport/egress"
+	"github.com/agent-reach/reach/transport/outbound"
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/go-json-experiment/json"
 )
@@ -105,15 +105,15 @@ func (a *Agent) readCard(ctx context.Context) (*address, error) {
 func (a *Agent) fetchCard(ctx context.Context, place *url.URL) (sent sentCard, err error) {
 	header := http.Header{"Accept": {jsonType}}
 	header.Set(a2a.HeaderVersion, a2a.Version)
-	err = a.home.visit(ctx, http.MethodGet, place, header, nil, func(response *http.Response, redactor *egress.Redactor) error {
-		if isStream(response) {
+	err = visit(ctx, a.home, outbound.Visit{Method: http.MethodGet, URL: place, Header: header}, func(response *outbound.Answer) error {
+		if response.IsEvents() {
 			return errNotACard
 		}
-		body, err := a.home.readBody(ctx, response)
+		body, err := response.ReadAll(ctx)
 		if err != nil {
 			return err
 		}
-		body, _ = redactor.Answer(bytes.TrimPrefix(body, []byte("\uFEFF")))
+		body = response.Redact(bytes.TrimPrefix(body, []byte("\uFEFF")))
 		if json.Unmarshal(body, &sent) != nil || sent.URL == "" && len(sent.Interfaces) == 0 {
 			return errNotACard
 		}

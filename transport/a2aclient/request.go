@@ -6,11 +6,11 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/agent-reach/reach/transport/a2a"
 	"github.com/agent-reach/reach/transport/egress"
+	"github.com/agent-reach/reach/transport/outbound"
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,10 +22,6 @@ const (
 )
 
 var errExpired = errors.New("the call's time is up")
-
-func isStream(response *http.Response) bool {
-	return strings.HasPrefix(strings.ToLower(response.Header.Get("Content-Type")), streamType)
-}
 
 // request sends one JSON-RPC request, and hands take its result, or each of a stream's.
 func (x *exchange) request(ctx context.Context, method a2a.Method, params a2a.Params, take func(result jsontext.Value) error) error {
@@ -45,17 +41,18 @@ func (x *exchange) request(ctx context.Context, method a2a.Method, params a2a.Pa
 		}
 	}
 	header, body := x.encode(method, params)
-	err = site.visit(ctx, http.MethodPost, x.to.url, header, body, func(response *http.Response, redactor *egress.Redactor) error {
-		if !isStream(response) {
-			body, err := site.readBody(ctx, response)
+	post := outbound.Visit{Method: http.MethodPost, URL: x.to.url, Header: header, Body: body, Pooled: true}
+	err = visit(ctx, site, post, func(response *outbound.Answer) error {
+		if !response.IsEvents() {
+			body, err := response.ReadAll(ctx)
 			if err != nil {
 				return err
 			}
-			return x.unwrap(body, redactor, take)
+			return x.unwrap(body, response, take)
 		}
 		var taken error
-		err := new(egress.Events).Scan(response.Body, x.config.Limits.MessageBytes, func(_ string, data []byte) error {
-			taken = x.unwrap(data, redactor, take)
+		err := new(egress.Events).Scan(response, x.config.Limits.MessageBytes, func(_ string, data []byte) error {
+			taken = x.unwrap(data, response, take)
 			progressed()
 			return taken
 		})
@@ -65,7 +62,7 @@ func (x *exchange) request(ctx context.Context, method a2a.Method, params a2a.Pa
 		case errors.Is(err, bufio.ErrTooLong):
 			return egress.AnswerTooLarge(x.config.Limits)
 		default:
-			return broken(ctx, err)
+			return peer.Broken(ctx, err)
 		}
 	})
 	if errors.Is(err, wire.Cancelled) && errors.Is(context.Cause(ctx), errExpired) {
@@ -97,8 +94,8 @@ func (x *exchange) encode(method a2a.Method, params a2a.Params) (http.Header, []
 }
 
 // unwrap hands take the result of a JSON-RPC response.
-func (x *exchange) unwrap(body []byte, redactor *egress.Redactor, take func(jsontext.Value) error) error {
-	body, _ = redactor.Answer(bytes.TrimPrefix(body, []byte("\uFEFF")))
+func (x *exchange) unwrap(body []byte, from *outbound.Answer, take func(jsontext.Value) error) error {
+	body = from.Redact(bytes.TrimPrefix(body, []byte("\uFEFF")))
 	if fault := wire.CheckJSON(body, x.config.Limits.JSONDepth); fault != nil {
 		return unreadable(errors.New(fault.Message))
 	}
@@ -110,8 +107,8 @@ func (x *exchange) unwrap(body []byte, redactor *egress.Redactor, take func(json
 		return take(response.Result)
 	}
 	// The agent's codes mean nothing to a hub, though -32001 and -32002 look like its own.
-	failure := wire.Fail(wire.AgentError, wire.Yes, "%s", redactor.Failure([]byte(response.Error.Message)))
-	if own := jsontext.Value(redactor.Failure(a2a.Encode(response.Error))); own.IsValid() {
+	failure := wire.Fail(wire.AgentError, wire.Yes, "%s", from.RedactFailure([]byte(response.Error.Message)))
+	if own := jsontext.Value(from.RedactFailure(a2a.Encode(response.Error))); own.IsValid() {
 		failure.Agent = own
 	}
 	return failure

@@ -157,7 +157,7 @@ func (c *Client) stop() {
 	c.mu.Unlock()
 	c.tasks.Wait()
 	if c.site != nil {
-		c.site.close()
+		c.site.Close()
 	}
 }
 

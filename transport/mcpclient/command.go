@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/agent-reach/reach/transport/egress"
+	"github.com/agent-reach/reach/transport/outbound"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -122,9 +123,9 @@ func (p *process) write(ctx context.Context, r *request) error {
 	case p.lines <- append(r.body, '\n'):
 		return nil
 	case <-p.session.ctx.Done():
-		return notSent(context.Cause(p.session.ctx))
+		return outbound.NotSent(context.Cause(p.session.ctx))
 	case <-ctx.Done():
-		return notSent(ctx.Err())
+		return outbound.NotSent(ctx.Err())
 	}
 }
 

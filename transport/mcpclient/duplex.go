@@ -6,6 +6,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/agent-reach/reach/transport/outbound"
 )
 
 // maxReports is how far a caller may fall behind its progress. More is dropped, so that it holds up no other.
@@ -37,7 +39,7 @@ func newDuplex(s *session, write func(context.Context, *request) error) *duplex 
 func (d *duplex) send(ctx context.Context, r *request) (*message, error) {
 	over := d.session.ctx
 	if over.Err() != nil {
-		return nil, notSent(context.Cause(over))
+		return nil, outbound.NotSent(context.Cause(over))
 	}
 	if r.id == 0 {
 		return nil, d.write(ctx, r)
@@ -67,7 +69,7 @@ func (d *duplex) send(ctx context.Context, r *request) (*message, error) {
 		case came.answer != nil || came.failure != nil:
 			return came.answer, came.failure
 		case ended != nil:
-			return nil, broken(ctx, ended)
+			return nil, peer.Broken(ctx, ended)
 		}
 	}
 }

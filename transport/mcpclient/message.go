@@ -3,7 +3,6 @@ package mcpclient
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"net/http"
 	"strconv"
@@ -124,22 +123,4 @@ func status(err error) int {
 // turnedAway reports whether the server would not take a request up, as when it does not know the session.
 func turnedAway(err error) bool {
 	return status(err) == http.StatusBadRequest || status(err) == http.StatusNotFound
-}
-
-// notSent classifies a failure from before a request's first byte.
-func notSent(err error) *wire.Error {
-	e := wire.Classify(err)
-	e.Executed = wire.No
-	return e
-}
-
-// broken classifies the loss of the way to the server while a request may be running.
-func broken(ctx context.Context, err error) *wire.Error {
-	if ctx.Err() != nil {
-		return wire.Classify(ctx.Err())
-	}
-	if e, ok := errors.AsType[*wire.Error](err); ok {
-		return wire.Classify(e)
-	}
-	return wire.Fail(wire.AllAgentsFailed, wire.Unknown, "the connection to the MCP server broke before its answer was complete: %v", egress.WithoutAddresses(err))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/agent-reach/reach/transport/outbound"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -70,7 +71,7 @@ func (a *setup) await(ctx context.Context) (*session, error) {
 	case <-a.done:
 		return a.session, a.err
 	case <-ctx.Done():
-		return nil, notSent(ctx.Err())
+		return nil, outbound.NotSent(ctx.Err())
 	}
 }
 
@@ -97,7 +98,7 @@ func (a *setup) run() {
 	s := a.session
 	sleep(s.ctx, time.Until(a.starts))
 	if err := s.open(); err != nil {
-		e := notSent(err)
+		e := outbound.NotSent(err)
 		if e.Reason == wire.AgentError || e.Reason == wire.InvalidResponse || e.Reason == wire.Cancelled {
 			e.Reason, e.Agent = wire.AllAgentsFailed, nil // It is no answer to the call, and counts against the instance.
 		}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/agent-reach/reach/transport/egress"
+	"github.com/agent-reach/reach/transport/outbound"
 )
 
 // openEvents moves the session to the transport of revision 2024-11-05: one
@@ -19,7 +20,7 @@ func (s *session) openEvents(ctx context.Context) error {
 	site := s.client.site
 	streaming, stop := context.WithCancelCause(s.ctx)
 	defer context.AfterFunc(ctx, func() { stop(ctx.Err()) })()
-	a, err := site.do(streaming, visit{method: http.MethodGet, url: site.url, header: http.Header{"Accept": {"text/event-stream"}}})
+	a, err := site.do(streaming, outbound.Visit{Method: http.MethodGet, URL: site.url, Header: http.Header{"Accept": {"text/event-stream"}}})
 	if err != nil {
 		return err
 	}
@@ -27,12 +28,12 @@ func (s *session) openEvents(ctx context.Context) error {
 	link := newDuplex(s, func(ctx context.Context, r *request) error { return site.post(ctx, inbox, r) })
 	opened := make(chan struct{})
 	s.client.tasks.Go(func() { // The setup that is running is itself a task.
-		defer a.close()
+		defer a.Close()
 		err := new(egress.Events).Scan(a, site.config.Limits.MessageBytes, func(name string, data []byte) error {
 			if inbox != nil {
-				link.receive(a.redact(data))
+				link.receive(a.Redact(data))
 			} else if name == "endpoint" {
-				if inbox = site.within(site.url, strings.TrimSpace(string(data))); inbox == nil {
+				if inbox = site.Within(site.url, strings.TrimSpace(string(data))); inbox == nil {
 					return errors.New("it takes its messages at another origin")
 				}
 				close(opened)
@@ -54,12 +55,11 @@ func (s *session) openEvents(ctx context.Context) error {
 }
 
 func (s *site) post(ctx context.Context, inbox *url.URL, r *request) error {
-	v := visit{method: http.MethodPost, url: inbox, header: http.Header{}}
-	v.carry(r)
+	v := outbound.Visit{Method: http.MethodPost, URL: inbox, Header: http.Header{}}
+	carry(&v, r)
 	a, err := s.do(ctx, v)
 	if err == nil {
-		a.rest()
-		a.close()
+		a.Discard()
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agent-reach/reach/transport/egress"
+	"github.com/agent-reach/reach/transport/outbound"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -28,7 +29,7 @@ type streamable struct {
 	site    *site
 }
 
-func (l *streamable) visit(method string, header http.Header) visit {
+func (l *streamable) visit(method string, header http.Header) outbound.Visit {
 	if header == nil {
 		header = http.Header{}
 	}
@@ -39,22 +40,22 @@ func (l *streamable) visit(method string, header http.Header) visit {
 	if id := l.session.id; id != "" {
 		header[sessionHeader] = []string{id}
 	}
-	return visit{method: method, url: l.site.url, header: header}
+	return outbound.Visit{Method: method, URL: l.site.url, Header: header}
 }
 
 // carry makes v the POST of r.
-func (v *visit) carry(r *request) {
-	v.body, v.pooled = r.body, r.call != nil
-	v.header["Content-Type"] = []string{"application/json"}
+func carry(v *outbound.Visit, r *request) {
+	v.Body, v.Pooled = r.body, r.call != nil
+	v.Header["Content-Type"] = []string{"application/json"}
 	if r.call != nil {
-		egress.CallHeaders(r.call, nil, func(name string, value []byte) { v.header[name] = []string{string(value)} })
+		egress.CallHeaders(r.call, nil, func(name string, value []byte) { v.Header[name] = []string{string(value)} })
 	}
 }
 
 func (l *streamable) send(ctx context.Context, r *request) (*message, error) {
 	v := l.visit(http.MethodPost, r.header)
-	if v.carry(r); l.session.stateless() && r.method != "" {
-		v.header["Mcp-Method"] = []string{r.method}
+	if carry(&v, r); l.session.stateless() && r.method != "" {
+		v.Header["Mcp-Method"] = []string{r.method}
 	}
 	a, err := l.site.do(ctx, v)
 	if err != nil {
@@ -63,22 +64,18 @@ func (l *streamable) send(ctx context.Context, r *request) (*message, error) {
 	if r.method == methodInitialize {
 		l.session.id = a.Header.Get(sessionHeader)
 	}
-	if r.id != 0 && a.isEvents() {
+	if r.id != 0 && a.IsEvents() {
 		return l.follow(ctx, a, r)
 	}
-	defer a.close()
+	defer a.Close()
 	if r.id == 0 {
 		return nil, nil
 	}
-	limits := l.site.config.Limits
-	data, err := io.ReadAll(io.LimitReader(a, int64(limits.MessageBytes)+1))
-	switch {
-	case len(data) > limits.MessageBytes:
-		return nil, egress.AnswerTooLarge(limits)
-	case err != nil:
-		return nil, broken(ctx, err)
+	data, err := a.ReadAll(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if m := l.sort(a.redact(data), r); m != nil {
+	if m := l.sort(a.Redact(data), r); m != nil {
 		return m, nil
 	}
 	return nil, wire.Fail(wire.InvalidResponse, wire.Unknown, "the endpoint's answer is not one of MCP; check that the URL is the server's own, which often ends in /mcp")
@@ -101,34 +98,34 @@ func (l *streamable) sort(data []byte, r *request) (answer *message) {
 }
 
 // follow reads events up to r's answer. A server with sessions may end the stream early, to be asked for the rest.
-func (l *streamable) follow(ctx context.Context, a *answer, r *request) (*message, error) {
+func (l *streamable) follow(ctx context.Context, a *outbound.Answer, r *request) (*message, error) {
 	var events egress.Events
 	for {
 		m, err := l.read(a, &events, r)
 		if m != nil {
-			l.release(a)
+			a.Release(l.session.client.lifetime, l.session.client.spawn)
 			return m, nil
 		}
-		a.close()
+		a.Close()
 		_, classified := errors.AsType[*wire.Error](err)
 		if classified || events.LastID == "" || l.session.stateless() || !sleep(ctx, cmp.Or(events.Retry, firstPause)) {
-			return nil, broken(ctx, cmp.Or(err, io.ErrUnexpectedEOF))
+			return nil, peer.Broken(ctx, cmp.Or(err, io.ErrUnexpectedEOF))
 		}
 		var refused error
 		if a, refused = l.site.do(ctx, l.visit(http.MethodGet, http.Header{"Last-Event-Id": {events.LastID}})); refused != nil {
-			return nil, broken(ctx, cmp.Or(err, io.ErrUnexpectedEOF)) // However that went, the request may have run.
+			return nil, peer.Broken(ctx, cmp.Or(err, io.ErrUnexpectedEOF)) // However that went, the request may have run.
 		}
 	}
 }
 
-func (l *streamable) read(a *answer, events *egress.Events, r *request) (m *message, err error) {
+func (l *streamable) read(a *outbound.Answer, events *egress.Events, r *request) (m *message, err error) {
 	err = events.Scan(a, l.site.config.Limits.MessageBytes, func(name string, data []byte) error {
 		if name == "endpoint" && r.call == nil {
 			e := wire.Fail(wire.AgentError, wire.Yes, "the MCP server speaks only the older SSE transport")
 			e.Status = http.StatusMethodNotAllowed
 			return e
 		}
-		if m = l.sort(a.redact(data), r); m != nil {
+		if m = l.sort(a.Redact(data), r); m != nil {
 			return errAnswered
 		}
 		return nil
@@ -139,26 +136,14 @@ func (l *streamable) read(a *answer, events *egress.Events, r *request) (m *mess
 	return m, err
 }
 
-// release keeps the connection if its stream ends soon, and does not make the call wait for that.
-func (l *streamable) release(a *answer) {
-	if a.ended || !a.pooled || !a.detach() {
-		a.close()
-		return
-	}
-	a.detach = context.AfterFunc(l.session.client.lifetime, a.conn.Abort)
-	if !l.session.client.spawn(func() { a.rest(); a.close() }) {
-		a.close()
-	}
-}
-
 // listen reads the stream on which a server with sessions says what belongs to no request.
 func (l *streamable) listen(ctx context.Context) error {
 	a, err := l.site.do(ctx, l.visit(http.MethodGet, nil))
 	if err != nil {
 		return err
 	}
-	defer a.close()
-	if !a.isEvents() {
+	defer a.Close()
+	if !a.IsEvents() {
 		return wire.Fail(wire.AgentError, wire.Yes, "the MCP server has no stream of notifications")
 	}
 	l.session.client.changed() // Nothing was heard until now.
@@ -174,6 +159,6 @@ func (l *streamable) farewell() {
 	ctx, cancel := context.WithTimeout(context.Background(), farewellTimeout)
 	defer cancel()
 	if a, err := l.site.do(ctx, l.visit(http.MethodDelete, nil)); err == nil {
-		a.close()
+		a.Close()
 	}
 }
