@@ -1,18 +1,12 @@
 package catalog
 
 import (
-	"errors"
-	"fmt"
-
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agent-reach/reach/internal/definition"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/registry/openapi"
-	"github.com/agent-reach/reach/registry/schema"
 	"github.com/agent-reach/reach/router/adapter"
-	"github.com/agent-reach/reach/router/policy"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -44,45 +38,15 @@ func complete(d *wire.Definition) error {
 
 // compile is the costly half of [Check]. It depends on nothing but the stored part of d.
 func compile(d *wire.Definition) error {
-	compiled := compiledSchemas{}
-	for i, capability := range d.Capabilities {
-		at := fmt.Sprintf("/capabilities/%d", i)
-		if err := capability.HTTP.Check(); err != nil {
-			return registry.Invalid(at+"/http", "%v", err)
-		}
-		if err := compiled.check(at+"/schema", capability.Schema); err != nil {
-			return err
-		}
-		if err := compiled.check(at+"/output_schema", capability.OutputSchema); err != nil {
-			return err
-		}
+	if err := definition.CheckOperations(d); err != nil {
+		return err
 	}
 	for at, transform := range definition.Transforms(d) {
 		if _, err := adapter.Compile(transform); err != nil {
 			return transformRefusal(at, transform, err)
 		}
 	}
-	if fault := policy.Check(d.Policy); fault != nil {
-		return registry.Invalid("/policy"+fault.Pointer(), "%v", fault.Err)
-	}
-	return nil
-}
-
-// compiledSchemas spares operations that share a schema from compiling it again.
-type compiledSchemas map[string]bool
-
-func (c compiledSchemas) check(at string, raw jsontext.Value) error {
-	if len(raw) == 0 || c[string(raw)] {
-		return nil
-	}
-	_, err := schema.Compile(raw)
-	if fault, ok := errors.AsType[*schema.Fault](err); ok {
-		return registry.Invalid(at+fault.Pointer, "%s", fault.Message)
-	} else if err != nil {
-		return registry.Invalid(at, "%v", err)
-	}
-	c[string(raw)] = true
-	return nil
+	return definition.CheckPolicy(d)
 }
 
 func transformRefusal(at string, transform *wire.Transform, err error) error {

@@ -7,13 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/agent-reach/reach/internal/definition"
 	"github.com/agent-reach/reach/internal/strictfile"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/registry/openapi"
-	"github.com/agent-reach/reach/registry/schema"
 	"github.com/agent-reach/reach/router/policy"
 	"github.com/agent-reach/reach/transport/mcpclient"
 	"github.com/agent-reach/reach/transport/wire"
@@ -143,28 +140,5 @@ func check(d *wire.Definition) error {
 	if err := registry.Check(d); err != nil {
 		return err
 	}
-	for i, c := range d.Capabilities {
-		at := fmt.Sprintf("/capabilities/%d", i)
-		if err := c.HTTP.Check(); err != nil {
-			return registry.Invalid(at+"/http", "%v", err)
-		}
-		if err := cmp.Or(checkSchema(at+"/schema", c.Schema), checkSchema(at+"/output_schema", c.OutputSchema)); err != nil {
-			return err
-		}
-	}
-	if fault := policy.Check(d.Policy); fault != nil {
-		return registry.Invalid("/policy"+fault.Pointer(), "%v", fault.Err)
-	}
-	return nil
-}
-
-func checkSchema(at string, written jsontext.Value) error {
-	if len(written) == 0 {
-		return nil
-	}
-	_, err := schema.Compile(written)
-	if fault, ok := errors.AsType[*schema.Fault](err); ok {
-		return registry.Invalid(at+fault.Pointer, "%s", fault.Message)
-	}
-	return err
+	return cmp.Or(definition.CheckOperations(d), definition.CheckPolicy(d))
 }
