@@ -54,7 +54,10 @@ func TestAgentFormIsSpelledOut(t *testing.T) {
 
 // A key that the full form gains must be given a place in the agent form, or be listed here.
 func TestAgentFormHasEveryKeyThatFits(t *testing.T) {
-	unfit := map[string]bool{"Service": true, "Transport": true, "OpenAPI": true, "Functions": true}
+	unfit := map[string]bool{
+		"Service": true, "Transport": true, "OpenAPI": true, "Functions": true,
+		"Command": true, "A2ACard": true, "Discovery": true, // for MCP servers and A2A agents only
+	}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[wire.Definition]()) {
 		if _, has := reflect.TypeFor[wire.AgentForm]().FieldByName(field.Name); !has && !unfit[field.Name] {
 			t.Errorf("the agent form lacks %s", field.Name)
