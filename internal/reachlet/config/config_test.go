@@ -70,6 +70,17 @@ func TestTheHubHearsNothingOfTheEndpoint(t *testing.T) {
 	}
 }
 
+func TestACommandMayStandInOrBesideItsTransport(t *testing.T) {
+	for _, keys := range []string{"command: [server, 1]", "transport: {type: mcp, command: [server, 1]}", "transport: {type: mcp}, command: [server, 1]"} {
+		c, err := load(t, "registry: {services: [{name: files, "+keys+"}]}")
+		if err != nil {
+			t.Errorf("%s: %v", keys, err)
+		} else if got := strings.Join(c.Services[0].Process.Args, " "); got != "server 1" {
+			t.Errorf("%s runs %q", keys, got)
+		}
+	}
+}
+
 func TestFaultsNameTheirLine(t *testing.T) {
 	const entry = "registry:\n  services:\n    - name: stock\n"
 	const whole = entry + "      base_url: http://127.0.0.1:9000\n      capabilities: [check]\n"
@@ -84,6 +95,8 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		entry + "      capabilities: [a]\n      base_url: 127.0.0.1:9000": ":5: service stock: base_url: give a URL",
 		entry + "      capabilities:\n        - operaton: a":              `:5: registry.services[0].capabilities[0]: unknown key "operaton"; did you mean "operation"?`,
 		entry + "      base_url: http://a\n      capabilities:\n        - operation: a\n          schema: {type: 1}": ":7: service stock: capabilities/0/schema",
+		entry + "      command: [a]\n      transport: {command: [b]}":                                                ":4: service stock: command: the transport has a command too",
+		entry + "      transport: {type: mcp, url: 'http://a', command: [b]}":                                        "remove its address",
 		whole + "      auth: bearer":                                           ":6: service stock: auth: the mode bearer needs secret_file or secret_env",
 		whole + "      auth: {mode: bearer, secret_id: x}":                     ":6: service stock: auth: a reachlet cannot read the hub's secrets; use secret_file or secret_env, cert_file and ca_file",
 		whole + "      auth: {mode: bearer, secret_file: absent}":              ":6: service stock: auth/secret_file",

@@ -19,6 +19,7 @@ type entry struct {
 	mcpKeys
 
 	Args         []scalar    `json:"command,omitzero"`
+	Transport    *transport  `json:"transport,omitzero"`
 	Name         string      `json:"name,omitempty"`
 	BaseURL      string      `json:"base_url,omitempty"`
 	CAFile       string      `json:"ca_file,omitempty"`
@@ -85,7 +86,7 @@ func (e *entry) spellOut() error {
 	case e.Address != "":
 		return registry.Invalid("/endpoint", "endpoint belongs to the agent form; write base_url, or give an agent_id")
 	case e.BaseURL != "":
-		e.Transport = &wire.Transport{BaseURL: e.BaseURL}
+		e.Transport = &transport{Transport: wire.Transport{BaseURL: e.BaseURL}}
 	}
 	e.Service, e.Name, e.BaseURL = cmp.Or(e.Name, e.Service), "", ""
 	return nil

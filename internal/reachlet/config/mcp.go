@@ -28,6 +28,30 @@ type mcpKeys struct {
 	Headers map[string]scalar `json:"headers,omitempty"`
 }
 
+// transport is [wire.Transport], where a command may stand in place of the URL.
+type transport struct {
+	wire.Transport
+	Args []scalar `json:"command,omitzero"`
+}
+
+// liftCommand reads `transport: {type: mcp, command: […]}`, and a command beside `transport: {type: mcp}`, as the command alone.
+func (e *entry) liftCommand() error {
+	t := e.Transport
+	if t == nil || t.Args == nil && e.Args == nil {
+		return nil
+	}
+	if t.Args != nil && e.Args != nil {
+		return registry.Invalid("/command", "the transport has a command too; keep one of them")
+	}
+	if t.Args != nil {
+		e.Args, t.Args = t.Args, nil
+	}
+	if t.Transport == (wire.Transport{Type: wire.TransportMCP}) || t.Transport == (wire.Transport{}) {
+		e.Transport = nil
+	}
+	return nil
+}
+
 // scalar is text that may be written as a number or a boolean, as in `PORT: 8080`.
 type scalar string
 

@@ -79,6 +79,9 @@ func (l *loader) services() ([]*Service, error) {
 // fill makes s the service of an entry, with what the rest of the file says of all services.
 func (l *loader) fill(s *Service, e *entry) (err error) {
 	s.Service = cmp.Or(e.AgentID, e.Name, e.Service)
+	if err := e.liftCommand(); err != nil {
+		return err
+	}
 	if s.written, err = l.readDefinition(e); err != nil {
 		return err
 	}
