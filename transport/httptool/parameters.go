@@ -1,6 +1,7 @@
 package httptool
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -58,8 +59,12 @@ func (x *exchange) placeParameters(target []byte, a *arguments, binding *wire.HT
 		default:
 			pairs := w.pairs(p.Name, value)
 			for _, pair := range pairs {
-				if pair.name != p.Name && x.setsItself(binding, pair.name) {
+				switch {
+				case pair.name == p.Name:
+				case x.setsItself(binding, pair.name):
 					a.refuseFixed(p.Member(), pair.name)
+				case hasQueryParameter(binding, pair.name): // It would get past that parameter's schema and rules.
+					a.refuse(p.Member(), "%.64q is a parameter of its own; give it beside %q, not inside", pair.name, p.Member())
 				}
 			}
 			target = appendPairs(target, pairs, maxTargetBytes)
@@ -72,6 +77,10 @@ func (x *exchange) placeParameters(target []byte, a *arguments, binding *wire.HT
 func (x *exchange) setsItself(binding *wire.HTTPBinding, name string) bool {
 	_, bound := binding.Query[name]
 	return bound || x.tool.base.parameters.Has(name) || binding.Key != nil && binding.Key.In == wire.InQuery && binding.Key.Name == name
+}
+
+func hasQueryParameter(binding *wire.HTTPBinding, name string) bool {
+	return slices.ContainsFunc(binding.Parameters, func(p wire.HTTPParameter) bool { return p.In == wire.InQuery && p.Name == name })
 }
 
 // appendPairs puts an & before each pair, and stops once b is over limit.

@@ -56,6 +56,13 @@ func TestParameterStyles(t *testing.T) {
 	}
 }
 
+func TestAnExplodedObjectCannotStandInForAnotherParameter(t *testing.T) {
+	m := serve(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprintf(w, "%q", r.URL.RawQuery) })
+	tool := m.tool(t, bind(wire.HTTPBinding{Method: "GET", Parameters: []wire.HTTPParameter{{Name: "filter", In: "query"}, {Name: "limit", In: "query"}}}))
+	expect(t, tool, newCall(`{"filter":{"a":1},"limit":5}`), `"a=1&limit=5"`)
+	expect(t, tool, newCall(`{"filter":{"limit":9999},"limit":5}`), invalid)
+}
+
 func TestBodies(t *testing.T) {
 	m := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
