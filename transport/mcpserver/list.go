@@ -34,10 +34,10 @@ func (r *request) listTools(ctx context.Context) (jsontext.Value, *fault) {
 	return result.done(), nil
 }
 
-func (c *client) showTools(tools []wire.Tool) object {
+func (r *request) showTools(tools []wire.Tool) object {
 	shown := make([]jsontext.Value, len(tools))
 	for i := range tools {
-		shown[i] = describe(c.view.nameOf(&tools[i]), &tools[i])
+		shown[i] = r.describe(&tools[i])
 	}
 	return object{}.with("tools", array(shown))
 }
@@ -49,14 +49,35 @@ func (v View) nameOf(tool *wire.Tool) string {
 	return tool.Name
 }
 
-func describe(name string, tool *wire.Tool) jsontext.Value {
-	described := make(object, 0, 512).with("name", quote(name))
-	if tool.MCP != nil {
+func (r *request) describe(tool *wire.Tool) jsontext.Value {
+	described := make(object, 0, 512).with("name", quote(r.view.nameOf(tool)))
+	switch {
+	case tool.MCP != nil && r.stateless:
 		return described.withAll(tool.MCP.Tool, "name").done()
+	case tool.MCP != nil:
+		return described.withObjectSchemas(tool.MCP.Tool).done()
 	}
 	described = described.with("description", quote(tool.Description)).with("inputSchema", tool.Input.Schema).with("outputSchema", tool.Output.Schema)
 	if tool.Idempotent {
 		described = described.with("annotations", jsontext.Value(`{"idempotentHint":true}`))
 	}
 	return described.done()
+}
+
+// withObjectSchemas adds a server's tool, but for its name. Before 2026-07-28 each schema must say
+// that it is of an object, and clients refuse the whole list, of all services, over one that does not.
+func (o object) withObjectSchemas(tool jsontext.Value) object {
+	o = o.withAll(tool, "name", "inputSchema", "outputSchema")
+	input, output := member(tool, "inputSchema"), member(tool, "outputSchema")
+	if kind := member(output, "type"); output.Kind() != '{' || kind != nil && text(kind) != "object" {
+		return o.with("inputSchema", ofObject(input))
+	}
+	return o.with("inputSchema", ofObject(input)).with("outputSchema", ofObject(output))
+}
+
+func ofObject(schema jsontext.Value) jsontext.Value {
+	if text(member(schema, "type")) == "object" {
+		return schema
+	}
+	return object{}.with("type", quote("object")).withAll(schema, "type").done()
 }
