@@ -4,9 +4,6 @@ import (
 	"context"
 	"sync"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/agent-reach/reach/transport/outbound"
 )
 
@@ -120,13 +117,10 @@ func (d *duplex) settle(id int64, answer *message, failure error) {
 }
 
 func (d *duplex) report(m *message) {
-	var about struct {
-		Token jsontext.Value `json:"progressToken"`
-	}
-	_ = json.Unmarshal(m.Params, &about) // What names no request is reported to none.
+	token := m.progressToken()
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	w := d.calls[number(about.Token)]
+	w := d.calls[token]
 	// A log message names no request, so it goes to a caller only if there is no other whose it could be.
 	if m.Method == methodLog && len(d.calls) == 1 {
 		for _, w = range d.calls {

@@ -116,7 +116,7 @@ func (a *setup) run() {
 func (s *session) open() error {
 	timeout := connectTimeout
 	if s.client.site != nil {
-		s.link = &streamable{session: s, site: s.client.site}
+		s.link = &streamable{session: s, site: s.client.site, standalone: newStandalone()}
 	} else if timeout = startTimeout; s.ctx.Err() != nil {
 		return withdrawn()
 	} else if err := s.startCommand(); err != nil {

@@ -25,8 +25,9 @@ var errAnswered = errors.New("answered")
 
 // streamable sends each message in a POST of its own.
 type streamable struct {
-	session *session
-	site    *site
+	session    *session
+	site       *site
+	standalone *standalone
 }
 
 func (l *streamable) visit(method string, header http.Header) outbound.Visit {
@@ -53,6 +54,10 @@ func carry(v *outbound.Visit, r *request) {
 }
 
 func (l *streamable) send(ctx context.Context, r *request) (*message, error) {
+	if r.report != nil && l.session.id != "" {
+		defer l.standalone.expect(r)()
+		l.openStandalone(ctx)
+	}
 	v := l.visit(http.MethodPost, r.header)
 	if carry(&v, r); l.session.stateless() && r.method != "" {
 		v.Header["Mcp-Method"] = []string{r.method}
@@ -136,8 +141,8 @@ func (l *streamable) read(a *outbound.Answer, events *egress.Events, r *request)
 	return m, err
 }
 
-// listen reads the stream on which a server with sessions says what belongs to no request.
-func (l *streamable) listen(ctx context.Context) error {
+// readStandalone reads the stream on which a server with sessions says what belongs to no request.
+func (l *streamable) readStandalone(ctx context.Context, opened func()) error {
 	a, err := l.site.do(ctx, l.visit(http.MethodGet, nil))
 	if err != nil {
 		return err
@@ -146,8 +151,9 @@ func (l *streamable) listen(ctx context.Context) error {
 	if !a.IsEvents() {
 		return wire.Fail(wire.AgentError, wire.Yes, "the MCP server has no stream of notifications")
 	}
+	opened()
 	l.session.client.changed() // Nothing was heard until now.
-	_, err = l.read(a, new(egress.Events), new(request))
+	_, err = l.read(a, new(egress.Events), &request{report: l.standalone.report})
 	return err
 }
 
