@@ -38,6 +38,19 @@ func (s *session) viewer() catalog.Viewer {
 	return catalog.Viewer{Caller: s.caller.Load(), Admin: s.hasRole(registry.RoleAdmin)}
 }
 
+// regionsFor returns the region that a query names, or with no name all of them, this one first.
+func (s *Server) regionsFor(name string) ([]string, error) {
+	regions := append([]string{s.Region}, s.Federation.Names()...)
+	switch {
+	case name == "":
+		return regions, nil
+	case slices.Contains(regions, name):
+		return []string{name}, nil
+	default:
+		return nil, wire.Refuse(wire.ServiceNotFound, "there is no region %q; the regions are %s", name, strings.Join(regions, ", "))
+	}
+}
+
 // askRegion puts the session's question to another region.
 func askRegion[R, Q any](ctx context.Context, s *session, region, method string, query Q) (R, error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
@@ -78,12 +91,9 @@ func getHere(ctx context.Context, s *Server, v catalog.Viewer, query wire.Servic
 
 // list pages through this region and then the others. Its cursor is REGION/SERVICE.
 func list(ctx context.Context, s *session, query wire.ListQuery) (page wire.ServicePage, err error) {
-	regions := append([]string{s.Region}, s.Federation.Names()...)
-	if query.Region != "" {
-		if !slices.Contains(regions, query.Region) {
-			return page, wire.Refuse(wire.ServiceNotFound, "there is no region %q; the regions are %s", query.Region, strings.Join(regions, ", "))
-		}
-		regions = []string{query.Region}
+	regions, err := s.regionsFor(query.Region)
+	if err != nil {
+		return page, err
 	}
 	if query.Cursor != "" {
 		var region string

@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/agent-reach/reach/internal/catalog"
@@ -30,12 +29,9 @@ func searchRegions(ctx context.Context, s *session, query wire.SearchQuery) (res
 	if err := query.Check(); err != nil {
 		return result, err
 	}
-	regions := append([]string{s.Region}, s.Federation.Names()...)
-	if query.Region != "" {
-		if !slices.Contains(regions, query.Region) {
-			return result, wire.Refuse(wire.ServiceNotFound, "there is no region %q; the regions are %s", query.Region, strings.Join(regions, ", "))
-		}
-		regions = []string{query.Region}
+	regions, err := s.regionsFor(query.Region)
+	if err != nil {
+		return result, err
 	}
 	hits, failures := make([][]wire.SearchHit, len(regions)), make([]error, len(regions))
 	var asking sync.WaitGroup
