@@ -146,7 +146,7 @@ func (c *condition) isValue(value []byte) outcome {
 	case c.orders():
 		return doubtful
 	case value[0] == '"':
-		return c.isString(unquote(value))
+		return c.isString(wire.Text(value))
 	}
 	result := doubtful
 	for i := range c.values {

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"strconv"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/agent-reach/reach/transport/wire"
 )
 
 // lookUp returns the value at a path in valid JSON. It returns nil if there is
@@ -32,7 +32,7 @@ func member(members []byte, name string) (found []byte) {
 			return found
 		}
 		value, members = cutValue(members)
-		if key = unquote(key); equalFold(name, key) {
+		if key = wire.Text(key); equalFold(name, key) {
 			if found != nil || string(key) != name {
 				return nil
 			}
@@ -82,13 +82,4 @@ func cutValue(text []byte) (value, rest []byte) {
 		}
 	}
 	return nil, nil
-}
-
-// unquote allocates only for a string with escapes.
-func unquote(quoted []byte) []byte {
-	if len(quoted) >= 2 && bytes.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1]
-	}
-	text, _ := jsontext.AppendUnquote(nil, quoted) // What is not Unicode becomes U+FFFD.
-	return text
 }
