@@ -23,6 +23,8 @@ type endpoint struct {
 	pulse *beats.Pulse
 	// unfollow stops asking the endpoint for its changes.
 	unfollow context.CancelFunc
+	// announced is set while it waits for a refresh.
+	announced atomic.Bool
 }
 
 // operations finds a version's capabilities by name.
@@ -47,6 +49,9 @@ func (es *Endpoints) openEndpoint(definition *wire.Definition, stored *registry.
 	e.Client = client
 	e.instance = &balance.Instance{
 		ID: stored.ID, Service: definition.Service, Version: definition.Version, Address: stored.Transport.BaseURL, Provider: e,
+	}
+	if a, ok := client.(announcer); ok {
+		a.OnAnnouncement(func() { es.announce(e) })
 	}
 	if stored.Owner != "" {
 		e.pulse = es.Beats.Track(stored.ID, stored.Heartbeat)

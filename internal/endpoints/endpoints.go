@@ -36,11 +36,13 @@ type Endpoints struct {
 	open map[string]map[string]*endpoint
 	// reign is nil while another hub keeps definitions current.
 	reign *reign
+	// announced holds the endpoints that have told this hub of a change.
+	announced chan *endpoint
 }
 
 // New returns an empty set of endpoints.
 func New(config Config) *Endpoints {
-	return &Endpoints{Config: config, open: map[string]map[string]*endpoint{}}
+	return &Endpoints{Config: config, open: map[string]map[string]*endpoint{}, announced: make(chan *endpoint, maxAnnounced)}
 }
 
 // Follow opens and closes endpoints as the registry has changed. It dials nothing itself.

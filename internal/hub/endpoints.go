@@ -22,7 +22,7 @@ func (h *Hub) startEndpoints() error {
 	p.Pinger = ping.New(peer.Hub{Region: p.Region, Node: p.Node}, p.Mesh, p.Presence, &h.instances)
 	h.duties = append(h.duties, heartbeats.Run, func(context.Context) {
 		p.Cluster.Lead(func(ctx context.Context) { p.Endpoints.KeepCurrent(ctx, p.Catalog.Rediscover) })
-	})
+	}, func(ctx context.Context) { p.Endpoints.RefreshAnnounced(ctx, p.Catalog.Rediscover) })
 	h.store.Observe(func(change registry.Change) {
 		p.Endpoints.Follow(change)
 		if change.HubsChanged() {

@@ -55,13 +55,15 @@ type Client struct {
 	closed   bool
 	// listeners are told when the server may offer something else.
 	listeners map[*func()]bool
+	// announced is told when the server itself says so.
+	announced func()
 }
 
 // New checks the server's settings. It connects to nothing and starts nothing until it is used.
 func New(config Config) (*Client, error) {
 	config.Limits = cmp.Or(config.Limits, wire.DefaultLimits())
 	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	c := &Client{config: config, notices: make(chan struct{}, maxNotices), listeners: map[*func()]bool{}}
+	c := &Client{config: config, notices: make(chan struct{}, maxNotices), listeners: map[*func()]bool{}, announced: func() {}}
 	if config.Command == nil {
 		if config.Endpoint.Transport == nil {
 			return nil, errors.New("an MCP server needs transport.url or a command")

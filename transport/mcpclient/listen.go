@@ -32,6 +32,21 @@ func (c *Client) Listen(ctx context.Context, changed func()) {
 	}
 }
 
+// OnAnnouncement has announced, which must not block, called when the server says that a list
+// has changed. Some tell only the session whose call changed it. Unlike Listen, it opens nothing.
+func (c *Client) OnAnnouncement(announced func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.announced = announced
+}
+
+func (c *Client) announce() {
+	c.changed()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.announced()
+}
+
 func (c *Client) changed() {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -140,7 +140,9 @@ func (s *session) receive(m *message) (ofCall bool) {
 	case len(m.ID) > 0:
 		s.post(&request{body: fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":`+
 			`"this client is a gateway that many callers share, and takes no requests from servers"}}`, []byte(m.ID), wire.CodeMethodNotFound)})
-	case strings.HasSuffix(m.Method, "/list_changed") || m.Method == "notifications/subscriptions/acknowledged":
+	case strings.HasSuffix(m.Method, "/list_changed"):
+		s.client.announce()
+	case m.Method == "notifications/subscriptions/acknowledged":
 		s.client.changed()
 	default:
 		return m.Method == methodProgress || m.Method == methodLog

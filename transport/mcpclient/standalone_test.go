@@ -42,3 +42,18 @@ func TestProgressOnTheSessionsOwnStreamReachesItsCall(t *testing.T) {
 	})})
 	must(t, err)
 }
+
+func TestAChangeIsAnnouncedWithoutListening(t *testing.T) {
+	t.Parallel()
+	g := open(t, at(t, mock(func(w http.ResponseWriter, a asked) {
+		if a.Params.Name == "grow" {
+			w.Header().Set("Content-Type", "text/event-stream")
+			fmt.Fprintf(w, "data: %s\n\ndata: %s\n\n", `{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}`, a.answer("{}"))
+		}
+	})))
+	announcements := 0
+	g.OnAnnouncement(func() { announcements++ })
+	if g.call("grow", "{}"); announcements != 1 {
+		t.Errorf("there were %d announcements", announcements)
+	}
+}
