@@ -110,7 +110,10 @@ func (x *exchange) placeBody(a *arguments, body *wire.HTTPBody) {
 	case value.Kind() != '{':
 		a.refuse(body.From, "the body is a form, so it must be an object with a member for each field")
 	default:
-		form := form{arguments: a, body: body, limit: formGrowth * x.tool.config.Limits.MessageBytes}
+		form := form{arguments: a, body: body, limit: formGrowth * x.tool.config.Limits.MessageBytes, given: map[string]bool{}}
+		for name := range wire.Members(value) {
+			form.given[string(name)] = true
+		}
 		if media == wire.BodyForm {
 			x.setBody(form.encoded(value), contentType)
 		} else {

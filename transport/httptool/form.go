@@ -18,6 +18,8 @@ type form struct {
 	*arguments
 	body  *wire.HTTPBody
 	limit int
+	// given holds the names of the object's members.
+	given map[string]bool
 }
 
 // pairs writes an object as JSON unless its field has a style, as OpenAPI does.
@@ -30,7 +32,13 @@ func (f form) pairs(name string, value jsontext.Value, plain func(byte) bool) []
 	if field.HTTPStyle == (wire.HTTPStyle{}) && (value.Kind() == '{' || wire.IsJSONType(field.Type)) {
 		w.style = wire.StyleJSON
 	}
-	return w.pairs(name, value)
+	pairs := w.pairs(name, value)
+	for _, p := range pairs {
+		if _, declared := f.body.Fields[p.name]; p.name != name && (declared || f.given[p.name]) {
+			f.refuseStandIn(name, p.name)
+		}
+	}
+	return pairs
 }
 
 func (f form) encoded(object jsontext.Value) (b []byte) {

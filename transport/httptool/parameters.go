@@ -47,40 +47,45 @@ func (x *exchange) placeParameters(target []byte, a *arguments, binding *wire.HT
 		if p.In == wire.InPath {
 			continue
 		}
-		value, w := a.take(p), newStyled(p.HTTPStyle, p.In)
-		switch {
+		switch value := a.take(p); {
 		case value == nil:
 		case p.In != wire.InQuery && len(value) > maxHeaderBytes:
 			a.refuse(p.Member(), "%q goes into the request's header, so it cannot be over %d bytes", p.Member(), maxHeaderBytes)
 		case p.In == wire.InHeader:
-			x.request.Set(p.Name, w.text(p.Name, value))
+			x.request.Set(p.Name, newStyled(p.HTTPStyle, p.In).text(p.Name, value))
 		case p.In == wire.InCookie:
-			x.addCookies(w.pairs(p.Name, value))
+			x.addCookies(x.parameterPairs(a, binding, p, value))
 		default:
-			pairs := w.pairs(p.Name, value)
-			for _, pair := range pairs {
-				switch {
-				case pair.name == p.Name:
-				case x.setsItself(binding, pair.name):
-					a.refuseFixed(p.Member(), pair.name)
-				case hasQueryParameter(binding, pair.name): // It would get past that parameter's schema and rules.
-					a.refuse(p.Member(), "%.64q is a parameter of its own; give it beside %q, not inside", pair.name, p.Member())
-				}
-			}
-			target = appendPairs(target, pairs, maxTargetBytes)
+			target = appendPairs(target, x.parameterPairs(a, binding, p, value), maxTargetBytes)
 		}
 	}
 	return target
+}
+
+// parameterPairs writes a query or cookie parameter, whose exploded members must not stand in for another.
+func (x *exchange) parameterPairs(a *arguments, binding *wire.HTTPBinding, p *wire.HTTPParameter, value jsontext.Value) []pair {
+	pairs := newStyled(p.HTTPStyle, p.In).pairs(p.Name, value)
+	for _, pair := range pairs {
+		switch {
+		case pair.name == p.Name:
+		case p.In == wire.InQuery && x.setsItself(binding, pair.name):
+			a.refuseFixed(p.Member(), pair.name)
+		case slices.ContainsFunc(binding.Parameters, func(other wire.HTTPParameter) bool { return other.In == p.In && other.Name == pair.name }):
+			a.refuseStandIn(p.Member(), pair.name)
+		}
+	}
+	return pairs
+}
+
+// refuseStandIn refuses an exploded member that would get past the schema and rules of the value with that name.
+func (a *arguments) refuseStandIn(member, name string) {
+	a.refuse(member, "%.64q is a value of its own; give it beside %q, not inside", name, member)
 }
 
 // setsItself reports whether a query parameter is one that no caller may give.
 func (x *exchange) setsItself(binding *wire.HTTPBinding, name string) bool {
 	_, bound := binding.Query[name]
 	return bound || x.tool.base.parameters.Has(name) || binding.Key != nil && binding.Key.In == wire.InQuery && binding.Key.Name == name
-}
-
-func hasQueryParameter(binding *wire.HTTPBinding, name string) bool {
-	return slices.ContainsFunc(binding.Parameters, func(p wire.HTTPParameter) bool { return p.In == wire.InQuery && p.Name == name })
 }
 
 // appendPairs puts an & before each pair, and stops once b is over limit.

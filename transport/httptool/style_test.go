@@ -57,10 +57,27 @@ func TestParameterStyles(t *testing.T) {
 }
 
 func TestAnExplodedObjectCannotStandInForAnotherParameter(t *testing.T) {
-	m := serve(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprintf(w, "%q", r.URL.RawQuery) })
-	tool := m.tool(t, bind(wire.HTTPBinding{Method: "GET", Parameters: []wire.HTTPParameter{{Name: "filter", In: "query"}, {Name: "limit", In: "query"}}}))
-	expect(t, tool, newCall(`{"filter":{"a":1},"limit":5}`), `"a=1&limit=5"`)
-	expect(t, tool, newCall(`{"filter":{"limit":9999},"limit":5}`), invalid)
+	m := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		for place, sent := range map[string]string{"query": r.URL.RawQuery, "cookie": r.Header.Get("Cookie"), "form": string(body)} {
+			if sent != "" {
+				fmt.Fprintf(w, "%q", place+" "+sent)
+			}
+		}
+	})
+	in := func(place string) []wire.HTTPParameter {
+		return []wire.HTTPParameter{{Name: "filter", In: place}, {Name: "limit", In: place}}
+	}
+	exploded := map[string]wire.HTTPField{"filter": {HTTPStyle: wire.HTTPStyle{Style: wire.StyleForm}}}
+	for want, binding := range map[string]wire.HTTPBinding{
+		`"query a=1&limit=5"`:   {Method: "GET", Parameters: in("query")},
+		`"cookie a=1; limit=5"`: {Method: "GET", Parameters: in("cookie")},
+		`"form a=1&limit=5"`:    {Method: "POST", Body: &wire.HTTPBody{Type: wire.BodyForm, Fields: exploded}},
+	} {
+		tool := m.tool(t, bind(binding))
+		expect(t, tool, newCall(`{"filter":{"a":1},"limit":5}`), want)
+		expect(t, tool, newCall(`{"filter":{"limit":9999},"limit":5}`), invalid)
+	}
 }
 
 func TestBodies(t *testing.T) {
