@@ -11,8 +11,8 @@ func devCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "dev",
 		Short: "Run two local regions with demo agents, with no set-up",
-		Long: `Run two regions of three hubs on loopback, with the same code and security as in
-production. Make one nested call across them, print lines to paste, and stay up.
+		Long: `Run two regions of three hubs and a reachlet on loopback, with the same code and security
+as in production. Make one nested call across the regions, print lines to paste, and stay up.
 
 State and ports are kept between runs, in REACH_DEV_DIR or else in reach/dev in
 your configuration folder. Clients given no credentials use its identity.`,
