@@ -49,7 +49,7 @@ func (s *shift) at(point uint64) (chosen *wire.Share) {
 // takes reports whether a share may get the call at all. One at zero percent
 // is reached only by asking for its version.
 func (f *flight) takes(share wire.Share, t *target) bool {
-	return share.Version == t.definition.Version && (share.Percent > 0 || f.call.Version != "")
+	return share.Version == t.definition.Version && (share.Percent > 0 || f.call.Version != "" && !f.call.Narrowed)
 }
 
 // isShiftedOut reports whether a shift leaves t's version no calls.

@@ -71,3 +71,12 @@ func TestRemovingTheShiftedVersionEndsTheShift(t *testing.T) {
 	us.apply(registry.Command{Deregister: &registry.Deregister{Deregistration: wire.Deregistration{Service: "s", Version: "2"}}})
 	us.mustCall()
 }
+
+func TestAVetoDoesNotSendCallsToAVersionAtZero(t *testing.T) {
+	owner, _ := shifted(t, idempotent, wire.Share{Version: "1", Percent: 50}, wire.Share{Version: "2"}, wire.Share{Version: "3", Percent: 50})
+	eu := newRegion(t, "eu", owner)
+	eu.govern(`[{"match":{"version":"3"},"action":{"effect":"deny"}}]`)
+	if got := eu.mustCall().Version; got != "1" {
+		t.Fatalf("version %s served", got)
+	}
+}

@@ -67,6 +67,7 @@ func (f *flight) forwardAllowed(ctx context.Context, offered, allowed []*target)
 		f.attemptCall.Service = service
 		if slices.ContainsFunc(offered, func(o *target) bool { return o.definition.Service == service && !slices.Contains(allowed, o) }) {
 			f.attemptCall.Operation, f.attemptCall.Version = t.Name, t.definition.Version
+			f.attemptCall.Narrowed = f.call.Version == ""
 		} else if i > 0 && allowed[i-1].definition.Service == service {
 			continue
 		}

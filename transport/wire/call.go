@@ -30,6 +30,8 @@ type Call struct {
 	Service, Operation, Capability string
 	// Version and Region narrow the choice of instance.
 	Version, Region string
+	// Narrowed says that the forwarding region chose Version, to avoid one that it vetoes. The caller did not ask for it.
+	Narrowed bool
 	// Payload is valid JSON, carried byte for byte.
 	Payload jsontext.Value
 	// Meta is what the caller's protocol sends beside the payload. Only a

@@ -99,6 +99,8 @@ func (d *Decoder) readHubMember(call *Call, name []byte, value jsontext.Value) {
 		call.Instance = d.word(value)
 	case "max_duration_ms":
 		call.MaxDuration = time.Duration(call.checkCount(name, value)) * time.Millisecond
+	case "narrowed":
+		call.Narrowed = value.Kind() == 't'
 	case "caller":
 		call.Caller = new(Caller)
 		if err := json.Unmarshal(value, call.Caller); err != nil {

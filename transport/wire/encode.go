@@ -43,6 +43,9 @@ func AppendParams(b []byte, method string, call *Call) []byte {
 	switch method {
 	case MethodForward:
 		b = appendJSON(append(b, `,"caller":`...), call.Caller)
+		if call.Narrowed {
+			b = append(b, `,"narrowed":true`...)
+		}
 	case MethodDeliver:
 		b = appendText(b, `,"instance":`, call.Instance)
 		b = appendMilliseconds(b, `,"max_duration_ms":`, call.MaxDuration)

@@ -117,6 +117,7 @@ func callsOfEachMethod(text string, value jsontext.Value, number int) map[string
 	invoke.Region, invoke.Intent, invoke.Retry = text+"g", text+"n", &number
 	invoke.Hints = map[string]jsontext.Value{text + "!": jsontext.Value(`[1, 2]`)}
 	forward := invoke
+	forward.Narrowed = number%2 == 1
 	forward.Caller = &wire.Caller{Name: text, Region: "eu", Generation: 1 << 60, Token: text}
 	return map[string]wire.Call{wire.MethodExecute: execute, wire.MethodDeliver: deliver, wire.MethodInvoke: invoke, wire.MethodForward: forward}
 }
