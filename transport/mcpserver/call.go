@@ -3,7 +3,9 @@ package mcpserver
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -139,6 +141,7 @@ func (r *request) run(ctx context.Context, call *wire.Call, isMCP bool) (jsontex
 	answers := object{}.with("inputResponses", member(r.params, "inputResponses")).with("requestState", member(r.params, "requestState"))
 	for round := 1; ; round++ {
 		attempt := *call
+		attempt.IdempotencyKey = roundKey(call.IdempotencyKey, answers.done())
 		attempt.Meta = object{}.with("mcp", answers.with("_meta", r.upstreamMeta()).done()).done()
 		reply, err := r.backend.Handle(ctx, &attempt)
 		if err == nil && reply.Response.Kind() != '{' {
@@ -151,6 +154,16 @@ func (r *request) run(ctx context.Context, call *wire.Call, isMCP bool) (jsontex
 			return nil, err
 		}
 	}
+}
+
+// roundKey keeps a once tool's later round from passing for a repeat of its
+// first. It ignores what was answered, so that other answers cannot run a round again.
+func roundKey(key string, answers jsontext.Value) string {
+	state := member(answers, "requestState")
+	if key == "" || state == nil && member(answers, "inputResponses") == nil {
+		return key
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q%s", key, wire.Text(state))))
 }
 
 // upstreamMeta is the request's _meta as 2026-07-28 would have it, without what was meant for the hub.

@@ -148,3 +148,11 @@ func FuzzStdioWritesOnlyJSON(f *testing.F) {
 		}
 	})
 }
+
+func TestEachRoundOfAOnceToolHasOneKey(t *testing.T) {
+	key := func(answers string) string { return roundKey("k", jsontext.Value(answers)) }
+	second := key(`{"requestState":"a","inputResponses":{"ok":true}}`)
+	if key(`{}`) != "k" || second == "k" || second == key(`{"requestState":"b"}`) || second != key(`{"requestState":"a","inputResponses":{"ok":false}}`) {
+		t.Fatalf("the first round has %q and the second %q", key(`{}`), second)
+	}
+}
