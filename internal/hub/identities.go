@@ -2,6 +2,7 @@ package hub
 
 import (
 	"context"
+	"sync"
 
 	"github.com/agent-reach/reach/internal/revocation"
 	"github.com/agent-reach/reach/registry"
@@ -34,4 +35,18 @@ func (h *Hub) startIdentities() error {
 		}
 	})
 	return nil
+}
+
+// hearRevocations asks the other regions whom they revoked while this one was down.
+func (h *Hub) hearRevocations(ctx context.Context) {
+	p := &h.parts
+	ctx, cancel := context.WithTimeout(ctx, warmUp)
+	defer cancel()
+	var asking sync.WaitGroup
+	for _, region := range p.Federation.Names() {
+		if digest := p.Federation.Summary(region).Revocations; digest != "" && digest != p.View().Revocations(region).Digest() {
+			asking.Go(func() { p.Revocations.CatchUp(ctx, p.Federation, region) })
+		}
+	}
+	asking.Wait()
 }

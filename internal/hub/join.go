@@ -46,6 +46,7 @@ func (h *Hub) join(ctx context.Context) {
 			return
 		}
 	}
+	h.hearRevocations(ctx)
 	h.api.Open()
 	close(h.ready)
 	p.Logger.Info("the hub is ready", "region", p.Region, "api", h.config.API.Advertise)
