@@ -66,8 +66,8 @@ func TestLargeCatalogInConstantChange(t *testing.T) {
 	}
 }
 
+// It does not run beside the large catalog's test: a hub starved of CPU rightly asks the other sources too.
 func TestBodiesCrossOnceAndNotAtRest(t *testing.T) {
-	t.Parallel()
 	hubs := startFederation(t, "us-1", "us-2", "us-3", "eu-1")
 	us, eu := hubs[:3], hubs[3]
 	const rounds = 5
