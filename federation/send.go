@@ -40,7 +40,7 @@ func (f *Federation) Forward(ctx context.Context, region, service string, call *
 			if err == nil && d != nil && reply.Hub != holder {
 				d.holder.Store(new(reply.Hub))
 			}
-			if !declined(err) {
+			if !wire.IsDeclined(err) {
 				return reply, err
 			}
 		}
@@ -60,11 +60,6 @@ func (f *Federation) hasAlternative(region string, call *wire.Call) bool {
 	return call.Region == "" && slices.ContainsFunc(f.Offering(call.Service, call.Capability), func(other string) bool {
 		return other != region && f.Reachable(other)
 	})
-}
-
-func declined(err error) bool {
-	e, ok := errors.AsType[*wire.Error](err)
-	return ok && e.Declined
 }
 
 func noHubAnswers(region string) *wire.Error {
@@ -105,7 +100,7 @@ func Ask[T any](ctx context.Context, f *Federation, region, method string, param
 		}
 		select {
 		case a := <-answers:
-			if asked--; !declined(a.err) && !errors.Is(a.err, wire.AllAgentsFailed) {
+			if asked--; !wire.IsDeclined(a.err) && !errors.Is(a.err, wire.AllAgentsFailed) {
 				return a.result, a.err
 			}
 		case <-hedge:

@@ -151,13 +151,6 @@ func sleep(ctx context.Context, d time.Duration) *wire.Error {
 	case <-time.After(d):
 		return nil
 	case <-ctx.Done():
-		return ended(ctx, wire.No)
+		return wire.Ended(ctx.Err(), wire.No)
 	}
-}
-
-// ended is the error of a call whose caller has given up, at a point where it is known whether it ran.
-func ended(ctx context.Context, executed wire.Executed) *wire.Error {
-	err := wire.Classify(ctx.Err())
-	err.Executed = executed
-	return err
 }

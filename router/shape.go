@@ -96,7 +96,7 @@ const adapterSays = "; it says: "
 
 func adapterFailed(ctx context.Context, err error, reason wire.Reason, executed wire.Executed, what string, t *target) *wire.Error {
 	if ctx.Err() != nil {
-		return ended(ctx, executed)
+		return wire.Ended(ctx.Err(), executed)
 	}
 	return wire.Fail(reason, executed, "the adapter of %s.%s cannot convert the %s%s%v", t.definition.Service, t.Name, what, adapterSays, err)
 }

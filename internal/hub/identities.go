@@ -44,7 +44,7 @@ func (h *Hub) hearRevocations(ctx context.Context) {
 	defer cancel()
 	var asking sync.WaitGroup
 	for _, region := range p.Federation.Names() {
-		if digest := p.Federation.Summary(region).Revocations; digest != "" && digest != p.View().Revocations(region).Digest() {
+		if p.Revocations.Lags(p.Federation.Summary(region)) {
 			asking.Go(func() { p.Revocations.CatchUp(ctx, p.Federation, region) })
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/agent-reach/reach/federation"
+	"github.com/agent-reach/reach/federation/gossip"
 	"github.com/agent-reach/reach/registry"
 )
 
@@ -41,6 +42,11 @@ func (k *Keeper) Page(query Query) Page {
 		page.Revocations = append(page.Revocations, revocation)
 	}
 	return page
+}
+
+// Lags reports whether a region's summary, which may be nil, tells of revocations that are not stored here.
+func (k *Keeper) Lags(summary *gossip.Summary) bool {
+	return summary != nil && summary.Revocations != "" && summary.Revocations != k.config.View().Revocations(summary.Region).Digest()
 }
 
 // CatchUp fetches and stores what one region has revoked, as far as it answers.
@@ -79,7 +85,7 @@ func (k *Keeper) Run(ctx context.Context, regions *federation.Federation) {
 		var pulls sync.WaitGroup
 		for _, region := range regions.Names() {
 			summary := regions.Summary(region)
-			if summary == nil || summary.Revocations == "" || summary.Revocations == k.config.View().Revocations(region).Digest() {
+			if !k.Lags(summary) {
 				continue
 			}
 			if last, _ := heard.Load(region); last != summary.Revocations && regions.Reachable(region) {

@@ -3,7 +3,6 @@ package uplink
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/agent-reach/reach/transport/rpc"
@@ -31,7 +30,7 @@ func (l *Link) Handle(ctx context.Context, call *wire.Call) (reply wire.Reply, e
 	if call.Context != "" && l.state.Load().usable() == nil {
 		// The hub that is stopping may be the only one, and it waits for the enclosing call.
 		if s := l.drainingSession(); s != nil {
-			if err = attempt(s); !declined(err) {
+			if err = attempt(s); !wire.IsDeclined(err) {
 				return reply, err
 			}
 		}
@@ -73,7 +72,7 @@ func (l *Link) Stream(ctx context.Context, method string, params, result any, pr
 // send runs attempt until a hub takes it, for up to wait. The usual case costs no timer.
 func (l *Link) send(ctx context.Context, wait time.Duration, attempt func(*session) error) error {
 	if s := l.state.Load().usable(); s != nil && l.phase.Load() < closing {
-		if err := attempt(s); !declined(err) {
+		if err := attempt(s); !wire.IsDeclined(err) {
 			return err
 		}
 	}
@@ -85,7 +84,7 @@ func (l *Link) send(ctx context.Context, wait time.Duration, attempt func(*sessi
 		if err != nil {
 			return err
 		}
-		if err = attempt(s); !declined(err) {
+		if err = attempt(s); !wire.IsDeclined(err) {
 			return err
 		}
 		if sleep(waiting, pauses.next(), s.left); waiting.Err() != nil {
@@ -94,9 +93,4 @@ func (l *Link) send(ctx context.Context, wait time.Duration, attempt func(*sessi
 			return gaveUp(waiting, last)
 		}
 	}
-}
-
-func declined(err error) bool {
-	failure, ok := errors.AsType[*wire.Error](err)
-	return ok && failure.Declined
 }

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"slices"
 	"time"
+
+	"github.com/agent-reach/reach/transport/wire"
 )
 
 const (
@@ -106,7 +108,7 @@ func (r *race) start(hub string) {
 // hubUnavailable reports whether a proxy works, but chose a hub that does not.
 func hubUnavailable(err error) bool {
 	status, _ := errors.AsType[unexpectedStatus](err)
-	return status >= http.StatusInternalServerError || declined(err)
+	return status >= http.StatusInternalServerError || wire.IsDeclined(err)
 }
 
 // attempt runs open in the background and hands over the result. A session that comes after ctx has ended is closed.

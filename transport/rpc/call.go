@@ -14,7 +14,7 @@ import (
 // enforces the call's timeout unless the other end is yet to route the call.
 func (c *Conn) Call(ctx context.Context, method string, call *wire.Call) (wire.Reply, error) {
 	if err := ctx.Err(); err != nil {
-		return wire.Reply{}, notStarted(err)
+		return wire.Reply{}, wire.Ended(err, wire.No)
 	}
 	var clock wire.Clock
 	if !wire.HasReply(method) {
@@ -37,18 +37,6 @@ func (c *Conn) Call(ctx context.Context, method string, call *wire.Call) (wire.R
 	return c.await(ctx, p, number, &clock, call.Progress)
 }
 
-// Handler returns the handler that sends its calls by method.
-func (c *Conn) Handler(method string) wire.Handler { return sender{c, method} }
-
-type sender struct {
-	conn   *Conn
-	method string
-}
-
-func (s sender) Handle(ctx context.Context, call *wire.Call) (wire.Reply, error) {
-	return s.conn.Call(ctx, s.method, call)
-}
-
 // Request sends a request that is not a call, and decodes its result unless result is nil.
 func (c *Conn) Request(ctx context.Context, method string, params, result any) error {
 	return c.Stream(ctx, method, params, result, nil)
@@ -61,7 +49,7 @@ func (c *Conn) Stream(ctx context.Context, method string, params, result any, pr
 		return err
 	}
 	if err := ctx.Err(); err != nil {
-		return notStarted(err)
+		return wire.Ended(err, wire.No)
 	}
 	var clock wire.Clock
 	p := c.outbound.add(method)
@@ -114,7 +102,7 @@ func EncodeParams(method string, params any) (jsontext.Value, error) {
 func (c *Conn) notSent(err error) *wire.Error {
 	switch {
 	case errors.Is(err, context.Canceled):
-		return notStarted(err)
+		return wire.Ended(err, wire.No)
 	case errors.Is(err, context.DeadlineExceeded):
 		return wire.Refuse(wire.Overloaded, "the connection stayed full until the call's deadline")
 	case errors.Is(err, ErrClosed):
@@ -122,10 +110,4 @@ func (c *Conn) notSent(err error) *wire.Error {
 	default:
 		return wire.Unreachable("%v", err)
 	}
-}
-
-func notStarted(err error) *wire.Error {
-	e := wire.Classify(err)
-	e.Executed = wire.No
-	return e
 }

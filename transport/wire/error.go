@@ -173,6 +173,19 @@ func Classify(err error) *Error {
 	}
 }
 
+// Ended is the error of a call whose context has ended with cause, at a point where it is known whether it ran.
+func Ended(cause error, executed Executed) *Error {
+	e := Classify(cause)
+	e.Executed = executed
+	return e
+}
+
+// IsDeclined reports whether the next hop did not take a call, so that another may.
+func IsDeclined(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Declined
+}
+
 // errorData is Error without its methods.
 type errorData Error
 
