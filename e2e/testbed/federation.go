@@ -1,9 +1,10 @@
-// Package testbed runs a federation on loopback for tests and benchmarks, with
+// Package testbed runs a federation on this machine for tests and benchmarks, with
 // its hubs in this process or as real programs, behind one interface. It
 // returns errors and does not import testing, so a main package can use it.
 package testbed
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,29 @@ type Options struct {
 	Binary string
 	// Settings is YAML added to each hub.yaml, such as "drain_timeout: 1s".
 	Settings string
+	// Host names the machine of a hub such as "us-1". Without it, hubs take free loopback ports.
+	Host func(node string) string
+	// Prepare sees each hub before its first start.
+	Prepare func(*Hub) error
+}
+
+// layout returns the arguments of `reach init` that place the hubs.
+func (o Options) layout() (args []string) {
+	regions, count := o.Regions, cmp.Or(o.HubsPerRegion, 3)
+	if len(regions) == 0 {
+		regions = []string{"us", "eu"}
+	}
+	if o.Host == nil {
+		return []string{"--local", strings.Join(regions, ","), "--hubs", fmt.Sprint(count)}
+	}
+	for _, region := range regions {
+		hosts := make([]string, count)
+		for i := range hosts {
+			hosts[i] = o.Host(fmt.Sprintf("%s-%d", region, i+1))
+		}
+		args = append(args, "--region", region+"="+strings.Join(hosts, ","))
+	}
+	return args
 }
 
 // Federation is a set of running hubs, in a temporary folder that Close removes.
@@ -44,7 +68,7 @@ type Federation struct {
 	clients []*reach.Client
 }
 
-// Start runs `reach init --local`, starts every hub, and waits until all are ready and linked.
+// Start runs `reach init`, starts every hub, and waits until all are ready and linked.
 func Start(ctx context.Context, options Options) (*Federation, error) {
 	dir, err := os.MkdirTemp("", "reach-testbed-")
 	if err != nil {
@@ -58,10 +82,7 @@ func Start(ctx context.Context, options Options) (*Federation, error) {
 }
 
 func (f *Federation) start(ctx context.Context, options Options) error {
-	if len(options.Regions) == 0 {
-		options.Regions = []string{"us", "eu"}
-	}
-	made := f.CLI(ctx, "", "init", "--dir", f.Dir, "--local", strings.Join(options.Regions, ","), "--hubs", fmt.Sprint(options.HubsPerRegion))
+	made := f.CLI(ctx, "", append([]string{"init", "--dir", f.Dir}, options.layout()...)...)
 	if made.Status != 0 {
 		return fmt.Errorf("reach init: %s", made.Stderr)
 	}
@@ -75,6 +96,11 @@ func (f *Federation) start(ctx context.Context, options Options) error {
 			return err
 		}
 		f.hubs = append(f.hubs, h)
+		if options.Prepare != nil {
+			if err := options.Prepare(h); err != nil {
+				return err
+			}
+		}
 	}
 	return f.Restart(ctx, f.hubs...)
 }

@@ -1,12 +1,15 @@
 package testbed
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/agent-reach/reach/internal/hub"
@@ -17,6 +20,10 @@ import (
 // Hub is one hub, which can be ended and started again with its data and ports.
 type Hub struct {
 	provision.Hub
+	// Launcher is a command that the hub's own is appended to, such as one that enters a namespace.
+	// It must replace itself with the hub, so that signals arrive.
+	Launcher []string
+
 	binary string
 	log    *os.File
 
@@ -36,6 +43,11 @@ func newHub(entry provision.Hub, options Options) (*Hub, error) {
 	config, err := os.ReadFile(entry.Config)
 	if err != nil {
 		return nil, err
+	}
+	if options.Host != nil {
+		// Probes come from another machine, so the metrics port cannot stay on loopback.
+		config = bytes.Replace(config, []byte(`{listen: "127.0.0.1:`), []byte(`{listen: ":`), 1)
+		entry.Metrics = strings.Replace(entry.Metrics, "127.0.0.1", options.Host(entry.Node), 1)
 	}
 	if err := os.WriteFile(entry.Config, append(config, options.Settings...), 0o600); err != nil {
 		return nil, err
@@ -63,7 +75,8 @@ func (h *Hub) launch(log io.Writer) (runner, error) {
 		started, err := localnet.Start(h.Hub, log)
 		return inProcess{started}, err
 	}
-	cmd := Command(h.binary, "hub", "--config", h.Config)
+	line := append(slices.Clone(h.Launcher), h.binary, "hub", "--config", h.Config)
+	cmd := Command(line[0], line[1:]...)
 	cmd.Stdout, cmd.Stderr = log, log
 	return StartProcess(cmd)
 }

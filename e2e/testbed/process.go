@@ -23,8 +23,9 @@ func BuildReachlet(ctx context.Context, dir string) (binary string, err error) {
 	return build(ctx, dir, "reachlet")
 }
 
-func build(ctx context.Context, dir, program string) (binary string, err error) {
-	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", dir+string(filepath.Separator), "github.com/agent-reach/reach/cmd/"+program)
+func build(ctx context.Context, dir, program string, flags ...string) (binary string, err error) {
+	build := exec.CommandContext(ctx, "go", "build", "-buildvcs=false", "-o", dir+string(filepath.Separator))
+	build.Args = append(append(build.Args, flags...), "github.com/agent-reach/reach/cmd/"+program)
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("go build: %w\n%s", err, output)
 	}
