@@ -127,7 +127,7 @@ func (f *flight) attempt(ctx context.Context, t *target, instance *balance.Insta
 		RequestID: f.call.RequestID, TraceID: f.call.TraceID, Context: inner.encode(), Traceparent: f.call.Traceparent,
 		SessionID: f.call.SessionID, IdempotencyKey: f.call.IdempotencyKey,
 		Timeout: timeout, MaxDuration: t.definition.MaxDuration.Or(defaultMaxDuration),
-		Progress: f.call.Progress, Instance: instance.ID,
+		Progress: f.call.Progress, Room: f.call.Room, Instance: instance.ID,
 	}
 	reply, failure := f.watch.attempt(ctx, &f.deadlines, instance.Provider, &f.attemptCall)
 

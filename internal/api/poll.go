@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/front"
 	"github.com/agent-reach/reach/transport/peer"
 	"github.com/agent-reach/reach/transport/poll"
@@ -32,9 +33,9 @@ func (s *Server) OfferPolling() *front.Polling {
 }
 
 // identify authenticates one request of a polled connection, even while the hub drains.
-func (s *Server) identify(r *http.Request) (string, error) {
+func (s *Server) identify(r *http.Request) (string, *budget.Account, error) {
 	if !s.open.Load() {
-		return "", s.Ready()
+		return "", nil, s.Ready()
 	}
 	var chain []*x509.Certificate
 	if r.TLS != nil {
@@ -42,13 +43,17 @@ func (s *Server) identify(r *http.Request) (string, error) {
 	}
 	proof, err := s.Keys.Authenticate(chain, bearerToken(r), time.Now())
 	if err != nil {
-		return "", s.refuse(poll.Path, r.RemoteAddr, wire.Refuse(wire.Unauthenticated, "%v", err))
+		return "", nil, s.refuse(poll.Path, r.RemoteAddr, wire.Refuse(wire.Unauthenticated, "%v", err))
 	}
 	caller := s.callerOf(proof)
 	if _, refusal := s.Revocations.Admit(r.Context(), caller); refusal != nil {
-		return "", s.refuse(poll.Path, r.RemoteAddr, refusal)
+		return "", nil, s.refuse(poll.Path, r.RemoteAddr, refusal)
 	}
-	return fmt.Sprintf("%s#%d", caller, caller.Generation), nil
+	account, refusal := s.enter(r, caller)
+	if refusal != nil {
+		return "", nil, refusal
+	}
+	return fmt.Sprintf("%s#%d", caller, caller.Generation), account, nil
 }
 
 // relayPoll passes on a request that a load balancer brought to the wrong hub.

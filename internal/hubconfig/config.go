@@ -95,12 +95,7 @@ func (c *Config) fillDefaults() {
 	c.DrainTimeout = cmp.Or(c.DrainTimeout, 5*time.Minute)
 	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, 150*time.Millisecond)
 	c.TokenTTL = cmp.Or(c.TokenTTL, identity.TokenTTL)
-	limits := wire.DefaultLimits()
-	c.Limits.MessageBytes = cmp.Or(c.Limits.MessageBytes, limits.MessageBytes)
-	c.Limits.JSONDepth = cmp.Or(c.Limits.JSONDepth, limits.JSONDepth)
-	c.Limits.BatchCalls = cmp.Or(c.Limits.BatchCalls, limits.BatchCalls)
-	c.Limits.CallsInFlight = cmp.Or(c.Limits.CallsInFlight, limits.CallsInFlight)
-	c.Limits.DefinitionBytes = cmp.Or(c.Limits.DefinitionBytes, limits.DefinitionBytes)
+	c.Limits = c.Limits.WithDefaults()
 	c.Audit.MaxAge = cmp.Or(c.Audit.MaxAge, 30*24*time.Hour)
 	c.Audit.MaxBytes = cmp.Or(c.Audit.MaxBytes, 10<<30)
 }

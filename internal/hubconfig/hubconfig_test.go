@@ -40,8 +40,11 @@ func TestDefaults(t *testing.T) {
 		QUIC:    hubconfig.Port{Listen: ":7443", Advertise: "a.test:7443"},
 		Metrics: hubconfig.Port{Listen: "127.0.0.1:9090", Advertise: "127.0.0.1:9090"},
 		Members: []hubconfig.Member{{Node: "us-1", Raft: "a.test:7000"}, {Node: "us-2", Raft: "b.test:7001"}},
-		Limits:  wire.Limits{MessageBytes: 4 << 20, JSONDepth: 128, BatchCalls: 1000, CallsInFlight: 4096, DefinitionBytes: 16 << 20},
-		Audit:   hubconfig.Audit{MaxAge: 30 * 24 * time.Hour, MaxBytes: 10 << 30},
+		Limits: wire.Limits{
+			MessageBytes: 4 << 20, JSONDepth: 128, BatchCalls: 1000, CallsInFlight: 4096, DefinitionBytes: 16 << 20,
+			IdentityBytes: 96 << 20, HubBytes: 256 << 20, IdentityConnections: 10_240, HubConnections: 12_000, UnauthenticatedConnections: 1024,
+		},
+		Audit: hubconfig.Audit{MaxAge: 30 * 24 * time.Hour, MaxBytes: 10 << 30},
 	}
 	if err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %v\nwant %+v", got, err, want)

@@ -129,6 +129,11 @@ func (c *Config) checkAmounts() error {
 		{"/limits/batch_calls", int64(c.Limits.BatchCalls)},
 		{"/limits/calls_in_flight", int64(c.Limits.CallsInFlight)},
 		{"/limits/definition_bytes", int64(c.Limits.DefinitionBytes)},
+		{"/limits/identity_bytes", int64(c.Limits.IdentityBytes)},
+		{"/limits/hub_bytes", int64(c.Limits.HubBytes)},
+		{"/limits/identity_connections", int64(c.Limits.IdentityConnections)},
+		{"/limits/hub_connections", int64(c.Limits.HubConnections)},
+		{"/limits/unauthenticated_connections", int64(c.Limits.UnauthenticatedConnections)},
 		{"/audit/max_age", int64(c.Audit.MaxAge)},
 		{"/audit/max_bytes", c.Audit.MaxBytes},
 	} {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"time"
@@ -53,7 +54,7 @@ func (l *Link) search() *session {
 		if scheduled {
 			due = time.Now().Add(pauses.next())
 		}
-		r.wait(minPause, nil, nil)
+		r.wait(max(minPause, r.failures.retryAfter()), nil, nil)
 		if scheduled && r.open() {
 			l.log.Warn("not connected; still trying", "error", r.failures.explain())
 		}
@@ -103,6 +104,23 @@ func (r *race) start(hub string) {
 		}
 		return s, err
 	})
+}
+
+// retryAfter is how long to stay away if every hub has asked for that, spread so that clients do not return together.
+func (f failures) retryAfter() time.Duration {
+	var pauses []time.Duration
+	for _, err := range f {
+		refusal, ok := errors.AsType[*wire.Error](err)
+		if !ok {
+			return 0
+		}
+		pauses = append(pauses, min(time.Duration(refusal.RetryAfterMS)*time.Millisecond, maxBackoff))
+	}
+	if len(pauses) == 0 {
+		return 0
+	}
+	pause := max(0, slices.Min(pauses))
+	return pause + rand.N(pause/2+1)
 }
 
 // hubUnavailable reports whether a proxy works, but chose a hub that does not.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agent-reach/reach/transport/a2a"
 	"github.com/agent-reach/reach/transport/egress"
+	"github.com/agent-reach/reach/transport/outbound"
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -37,6 +38,7 @@ func (a *Agent) Handle(ctx context.Context, call *wire.Call) (wire.Reply, error)
 	if i < 0 {
 		return wire.Reply{}, wire.Refuse(wire.InvalidPayload, "an A2A agent has no operation %.64q; use %s", call.Operation, wire.A2ASendMessage)
 	}
+	ctx = outbound.ForCaller(ctx, call)
 	method, x := a2a.Methods[i], exchange{Agent: a, call: call, meta: wire.ReadA2AMeta(call.Meta), clock: wire.StartClock(call)}
 	if x.ids = (ids{key: x.meta.Key, owner: call.From, home: x.meta.Home}); len(x.ids.key) == 0 {
 		return wire.Reply{}, wire.Decline("the hub does not know %s as an A2A agent yet", call.Service)

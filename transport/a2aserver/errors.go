@@ -2,10 +2,10 @@ package a2aserver
 
 import (
 	"net/http"
-	"strconv"
 	"strings"
 
 	"github.com/agent-reach/reach/transport/a2a"
+	"github.com/agent-reach/reach/transport/inbound"
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/go-json-experiment/json"
 )
@@ -71,12 +71,7 @@ func detailsOf(e *wire.Error) map[string]string {
 
 // turnAway answers a whole request with the HTTP status of e.
 func (x *exchange) turnAway(e *wire.Error) {
-	if e.Reason == wire.Unauthenticated {
-		x.writer.Header().Set("WWW-Authenticate", "Bearer")
-	}
-	if e.RetryAfterMS > 0 {
-		x.writer.Header().Set("Retry-After", strconv.FormatInt((e.RetryAfterMS+999)/1000, 10))
-	}
+	inbound.Explain(x.writer.Header(), e)
 	x.respond(e.Reason.Status(), a2a.Response{Error: errorOf(e, false)})
 }
 

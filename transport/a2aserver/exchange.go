@@ -20,7 +20,7 @@ const transferTimeout = 30 * time.Second
 type exchange struct {
 	writer  http.ResponseWriter
 	request *http.Request
-	session front.Session
+	session front.Visit
 	limits  wire.Limits
 	service string
 
@@ -32,7 +32,7 @@ type exchange struct {
 }
 
 func (x *exchange) readBody() ([]byte, *wire.Error) {
-	body, err := inbound.ReadBody(x.writer, x.request, x.limits.MessageBytes)
+	body, err := inbound.ReadBody(x.writer, x.request, x.limits.MessageBytes, &x.session.Hold)
 	if err != nil {
 		return nil, inbound.BodyRefusal(err)
 	}

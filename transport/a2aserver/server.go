@@ -35,13 +35,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.ContentLength != 0 {
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(transferTimeout))
 	}
-	session, err := s.Gate.Admit(r)
-	if err != nil {
-		x.turnAway(wire.Classify(err))
+	if refusal := x.session.Open(s.Gate, r); refusal != nil {
+		x.turnAway(refusal)
 		return
 	}
-	defer session.Close()
-	x.session = session
+	defer x.session.Close()
 	switch named := service != "" && len(service) <= wire.MaxIDBytes; {
 	case named && r.Method == http.MethodPost && rest == "":
 		x.serveRPC()

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -41,6 +42,7 @@ type Pool struct {
 	// places holds one token for each connection that is lent or being made.
 	// A dial happens only when none is idle, so this bounds the open ones too.
 	places chan struct{}
+	turns  budget.Turns
 	mu     sync.Mutex
 	idle   []*Conn // longest idle first
 
@@ -74,12 +76,12 @@ func NewPool(config PoolConfig) (*Pool, error) {
 }
 
 // Get lends a connection, which must come back through [Pool.Put]. It waits
-// for one until deadline, unless that is zero.
-func (p *Pool) Get(ctx context.Context, deadline time.Time) (*Conn, error) {
+// for one until deadline, unless that is zero, taking turns with callers other than who.
+func (p *Pool) Get(ctx context.Context, who budget.Identity, deadline time.Time) (*Conn, error) {
 	if p.lifetime.Err() != nil {
 		return nil, wire.Unreachable("the endpoint has been withdrawn")
 	}
-	if err := p.takePlace(ctx, deadline); err != nil {
+	if err := p.takePlace(ctx, who, deadline); err != nil {
 		return nil, err
 	}
 	conn, err := p.reuseOrDial(ctx, deadline)
@@ -89,7 +91,7 @@ func (p *Pool) Get(ctx context.Context, deadline time.Time) (*Conn, error) {
 	return conn, err
 }
 
-func (p *Pool) takePlace(ctx context.Context, deadline time.Time) error {
+func (p *Pool) takePlace(ctx context.Context, who budget.Identity, deadline time.Time) error {
 	select {
 	case p.places <- struct{}{}:
 		return nil
@@ -97,10 +99,13 @@ func (p *Pool) takePlace(ctx context.Context, deadline time.Time) error {
 	}
 	ctx, cancel := WithDeadline(ctx, deadline)
 	defer cancel()
-	select {
-	case p.places <- struct{}{}:
-		return nil
-	case <-ctx.Done():
+	if leave, err := p.turns.Wait(ctx, who); err == nil {
+		defer leave()
+		select {
+		case p.places <- struct{}{}:
+			return nil
+		case <-ctx.Done():
+		}
 	}
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return interrupted(ctx.Err())

@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/egress"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -55,7 +56,7 @@ func withPool(t *testing.T, size wire.Pool, test func(*testing.T, *egress.Pool, 
 
 func get(t *testing.T, pool *egress.Pool) *egress.Conn {
 	t.Helper()
-	conn, err := pool.Get(t.Context(), time.Time{})
+	conn, err := pool.Get(t.Context(), budget.Identity{}, time.Time{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -66,7 +67,7 @@ func TestCallsBeyondThePoolWait(t *testing.T) {
 	withPool(t, wire.Pool{MaxSize: 1, MaxOverflow: 1}, func(t *testing.T, pool *egress.Pool, e *endpoint) {
 		first, second := get(t, pool), get(t, pool)
 		deadline := time.Now().Add(time.Second)
-		_, err := pool.Get(t.Context(), deadline)
+		_, err := pool.Get(t.Context(), budget.Identity{}, deadline)
 		if e := wire.Classify(err); e.Reason != wire.Overloaded || e.Executed != wire.No ||
 			!strings.Contains(e.Message, "connection_pool.max_size") || !time.Now().Equal(deadline) {
 			t.Fatalf("got %v at %v", err, time.Now())
@@ -97,7 +98,7 @@ func TestAWithdrawnGrantStopsReuse(t *testing.T) {
 	withPool(t, wire.Pool{}, func(t *testing.T, pool *egress.Pool, e *endpoint) {
 		pool.Put(get(t, pool), true)
 		e.withdrawn.Store(true)
-		if _, err := pool.Get(t.Context(), time.Time{}); !errors.Is(err, wire.PermissionDenied) {
+		if _, err := pool.Get(t.Context(), budget.Identity{}, time.Time{}); !errors.Is(err, wire.PermissionDenied) {
 			t.Errorf("got %v", err)
 		}
 	})

@@ -14,7 +14,7 @@ import (
 // readBody returns the request's body as UTF-8. With a refusal it returns the
 // part that it read.
 func (x *exchange) readBody() ([]byte, *wire.Error) {
-	body, err := inbound.ReadBody(x.writer, x.request, x.config.Limits.MessageBytes)
+	body, err := inbound.ReadBody(x.writer, x.request, x.config.Limits.MessageBytes, &x.visit.Hold)
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return body, wire.Refuse(wire.Timeout, "the request's body did not arrive within %s", x.config.TransferTimeout)

@@ -3,6 +3,7 @@ package front
 import (
 	"context"
 
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/rpc"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -10,7 +11,7 @@ import (
 const backlogBytes = 64 << 20
 
 // run serves a lasting connection in the background, and closes session after it.
-func (s *Server) run(framer rpc.Framer, session Session, via, remote string, disconnect func(reason string)) {
+func (s *Server) run(framer rpc.Framer, session Session, account *budget.Account, via, remote string, disconnect func(reason string)) {
 	conn := rpc.New(framer, rpc.Service{
 		Calls: map[string]wire.Handler{wire.MethodInvoke: wire.HandlerFunc(func(ctx context.Context, call *wire.Call) (wire.Reply, error) {
 			call.Via = via
@@ -19,6 +20,7 @@ func (s *Server) run(framer rpc.Framer, session Session, via, remote string, dis
 		Methods: session,
 		Limits:  s.config.Limits,
 		Backlog: backlogBytes,
+		Account: account,
 	})
 	session.Attach(conn, disconnect)
 	s.track(conn)
@@ -26,6 +28,9 @@ func (s *Server) run(framer rpc.Framer, session Session, via, remote string, dis
 		cause := conn.Run()
 		s.forget(conn)
 		session.Close()
+		if via == ViaPoll {
+			account.Disconnect() // A WebSocket is counted by its socket.
+		}
 		s.config.Logger.Debug("connection ended", "via", via, "remote", remote, "cause", cause)
 	})
 }

@@ -32,7 +32,7 @@ type exchange struct {
 	writer     http.ResponseWriter
 	control    http.ResponseController
 	request    *http.Request
-	session    Session
+	visit      Visit
 	via        string
 	bodyUnread bool
 }
@@ -53,7 +53,7 @@ func (x *exchange) begin(w http.ResponseWriter, r *http.Request) {
 }
 
 func (x *exchange) end() {
-	x.writer, x.control, x.request, x.session = nil, http.ResponseController{}, nil, nil
+	x.writer, x.control, x.request = nil, http.ResponseController{}, nil
 	if x.buffer = x.buffer[:0]; cap(x.buffer) > keptBufferBytes {
 		x.buffer = nil
 	}
@@ -62,19 +62,15 @@ func (x *exchange) end() {
 func (x *exchange) transferDeadline() time.Time { return time.Now().Add(x.config.TransferTimeout) }
 
 func (x *exchange) admit(via string) *wire.Error {
-	session, err := x.config.Gate.Admit(x.request)
-	if err != nil {
-		return wire.Classify(err)
-	}
-	x.session, x.via = session, via
-	return nil
+	x.via = via
+	return x.visit.Open(x.config.Gate, x.request)
 }
 
 // Handle completes a call from the request's headers and gives it to the session.
 func (x *exchange) Handle(ctx context.Context, call *wire.Call) (wire.Reply, error) {
 	call.Via = x.via
 	inbound.Inherit(call, x.request.Header)
-	return x.session.Handle(ctx, call)
+	return x.visit.Handle(ctx, call)
 }
 
 // send writes the buffer as a JSON answer.
@@ -94,12 +90,7 @@ func (x *exchange) send(status int) {
 
 // sendFailure is send with the status and headers that go with e.
 func (x *exchange) sendFailure(e *wire.Error) {
-	if e.RetryAfterMS > 0 {
-		x.writer.Header().Set("Retry-After", strconv.FormatInt((e.RetryAfterMS+999)/1000, 10))
-	}
-	if e.Reason == wire.Unauthenticated {
-		x.writer.Header().Set("WWW-Authenticate", "Bearer")
-	}
+	inbound.Explain(x.writer.Header(), e)
 	x.send(e.Reason.Status())
 }
 

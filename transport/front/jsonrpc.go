@@ -15,7 +15,7 @@ func (x *exchange) serveRPC() {
 		x.refuseRPC(nullID, refusal)
 		return
 	}
-	defer x.session.Close()
+	defer x.visit.Close()
 	body, refusal := x.readBody()
 	if refusal != nil {
 		x.refuseUnread(body, refusal)
@@ -27,8 +27,11 @@ func (x *exchange) serveRPC() {
 	if events != nil {
 		notify = events.progress
 	}
-	service := rpc.Service{Calls: x.calls, Methods: x.session, Limits: x.config.Limits}
+	service := rpc.Service{Calls: x.calls, Methods: &x.visit, Limits: x.config.Limits}
 	x.buffer = rpc.Exchange(x.request.Context(), service, &x.decoder, body, x.buffer, notify)
+	if refusal := x.visit.Hold.Cover(len(x.buffer)); refusal != nil {
+		x.buffer = wire.AppendError(nil, nullID, refusal)
+	}
 	switch {
 	case len(x.buffer) == 0:
 		x.writer.WriteHeader(http.StatusNoContent)

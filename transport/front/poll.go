@@ -1,10 +1,12 @@
 package front
 
 import (
+	"context"
 	"net/http"
 	"strconv"
 	"time"
 
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/poll"
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/go-json-experiment/json"
@@ -13,9 +15,9 @@ import (
 // Polling is what a [Server] needs to offer /poll.
 type Polling struct {
 	Host *poll.Host
-	// Identify authenticates a request and names its identity. Unlike
+	// Identify authenticates a request and names its identity and account. Unlike
 	// [Gate.Admit], it goes on working while the hub drains.
-	Identify func(r *http.Request) (owner string, err error)
+	Identify func(r *http.Request) (owner string, account *budget.Account, err error)
 }
 
 // servePoll serves /poll, or /poll/ID if id is given.
@@ -26,13 +28,13 @@ func (s *Server) servePoll(x *exchange, id string) {
 	if id == "" && !x.allows(http.MethodPost) {
 		return
 	}
-	owner, err := s.config.Polling.Identify(x.request)
+	owner, account, err := s.config.Polling.Identify(x.request)
 	switch {
 	case err != nil:
 	case id == "":
 		err = s.openPoll(x, owner)
 	default:
-		err = x.continuePoll(poll.Request{Session: id, Owner: owner, Method: x.request.Method})
+		err = x.continuePoll(poll.Request{Session: id, Owner: owner, Method: x.request.Method}, account)
 	}
 	if err != nil {
 		x.refuseRPC(nullID, wire.Classify(err))
@@ -44,18 +46,29 @@ func (s *Server) openPoll(x *exchange, owner string) error {
 		return errShuttingDown()
 	}
 	defer s.running.Done()
-	session, err := s.config.Gate.Admit(x.request)
-	if err != nil {
-		return err
+	session, account, refusal := admit(s.config.Gate, x.request)
+	if refusal != nil {
+		return refusal
+	}
+	// The connection outlasts its sockets, and so counts besides them.
+	if refusal := account.Connect(); refusal != nil {
+		session.Close()
+		return refusal
 	}
 	conn := s.config.Polling.Host.Open(owner)
-	s.run(conn, session, ViaPoll, x.request.RemoteAddr, conn.CloseBecause)
+	s.run(conn, session, account, ViaPoll, x.request.RemoteAddr, conn.CloseBecause)
 	x.buffer, _ = json.Marshal(map[string]string{"session": conn.ID()}) // The id is ASCII.
 	x.send(http.StatusOK)
 	return nil
 }
 
-func (x *exchange) continuePoll(request poll.Request) error {
+func (x *exchange) continuePoll(request poll.Request, account *budget.Account) error {
+	if size := x.batchBytes(); size > budget.SmallBytes {
+		if !x.expect(account, size) {
+			return wire.Decline("there was no room for the batch within %s (limits.identity_bytes); repeat the request", x.config.TransferTimeout)
+		}
+		defer account.Arrived(size)
+	}
 	if refusal := x.readPoll(&request); refusal != nil {
 		return refusal
 	}
@@ -74,6 +87,24 @@ func (x *exchange) continuePoll(request poll.Request) error {
 		_, _ = x.writer.Write(answer.Batch) // A client that misses it asks again.
 	}
 	return nil
+}
+
+// batchBytes is the most memory that the request's batch can take.
+func (x *exchange) batchBytes() int {
+	limit := poll.MaxBatch(x.config.Limits.MessageBytes)
+	if length := x.request.ContentLength; length >= 0 && length < int64(limit) {
+		return int(length)
+	}
+	return limit
+}
+
+// expect waits for room for the body, and then gives the client its time to send it.
+func (x *exchange) expect(account *budget.Account, size int) bool {
+	ctx, cancel := context.WithDeadline(x.request.Context(), x.transferDeadline())
+	defer cancel()
+	admitted := account.Expect(size, ctx.Done())
+	_ = x.control.SetReadDeadline(x.transferDeadline())
+	return admitted
 }
 
 // readPoll completes request from the query and the body.

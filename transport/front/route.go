@@ -29,7 +29,7 @@ func (x *exchange) serveRoute() {
 		x.failRoute(refusal, nil)
 		return
 	}
-	defer x.session.Close()
+	defer x.visit.Close()
 	call := new(wire.Call)
 	body, refusal := x.readBody()
 	x.envelope.read(&x.decoder, body, call)

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agent-reach/reach/transport/wire"
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/ws"
 )
 
@@ -24,29 +24,29 @@ func (s *Server) serveWebSocket(x *exchange) {
 		return
 	}
 	defer s.running.Done()
-	session, err := s.config.Gate.Admit(x.request)
-	if err != nil {
-		x.refuseRPC(nullID, wire.Classify(err))
+	session, account, refusal := admit(s.config.Gate, x.request)
+	if refusal != nil {
+		x.refuseRPC(nullID, refusal)
 		return
 	}
-	socket := s.upgrade(x)
+	socket := s.upgrade(x, account)
 	if socket == nil {
 		session.Close()
 		return
 	}
-	s.run(socket, session, ViaWebSocket, x.request.RemoteAddr, func(reason string) {
+	s.run(socket, session, account, ViaWebSocket, x.request.RemoteAddr, func(reason string) {
 		_ = socket.CloseBecause(strings.ToValidUTF8(reason[:min(len(reason), reasonBytes)], ""))
 	})
 }
 
 // upgrade answers the handshake, and returns nil if that was a refusal.
-func (s *Server) upgrade(x *exchange) *ws.Conn {
+func (s *Server) upgrade(x *exchange, account *budget.Account) *ws.Conn {
 	if !strings.EqualFold(x.request.Header.Get("Upgrade"), "websocket") {
 		x.hint(http.StatusUpgradeRequired, "upgrade_required", "/ws takes a WebSocket over HTTP/1.1; for plain HTTP use POST /rpc")
 		return nil
 	}
 	socket, err := ws.Accept(x.writer, x.request, ws.Options{
-		MessageBytes: s.config.Limits.MessageBytes, PingInterval: pingInterval, Timeout: silenceTimeout,
+		MessageBytes: s.config.Limits.MessageBytes, PingInterval: pingInterval, Timeout: silenceTimeout, Account: account,
 	})
 	if err != nil {
 		s.config.Logger.Debug("WebSocket handshake failed", "remote", x.request.RemoteAddr, "cause", err)

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/egress"
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/go-json-experiment/json/jsontext"
@@ -35,6 +36,7 @@ type exchange struct {
 type attempt struct {
 	clock     wire.Clock
 	progress  wire.Progress
+	caller    budget.Identity
 	body      []byte
 	proof     egress.Proof
 	redirects int
@@ -69,7 +71,7 @@ func (x *exchange) deadline() time.Time {
 // response nor error when it has pointed the request at a redirect's target.
 func (x *exchange) roundTrip(ctx context.Context) (response jsontext.Value, e *wire.Error) {
 	deadline := x.deadline()
-	conn, err := x.tool.pool.Get(ctx, deadline)
+	conn, err := x.tool.pool.Get(ctx, x.caller, deadline)
 	if err != nil {
 		return nil, x.notSent(err)
 	}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/egress"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -63,7 +64,7 @@ func New(config Config) (*Tool, error) {
 func (t *Tool) Handle(ctx context.Context, call *wire.Call) (wire.Reply, error) {
 	x := t.exchanges.Get().(*exchange)
 	defer x.release()
-	x.clock, x.progress = wire.StartClock(call), call.Progress
+	x.clock, x.progress, x.caller = wire.StartClock(call), call.Progress, budget.CallerOf(call)
 	if refusal := x.prepareCall(call); refusal != nil {
 		return wire.Reply{}, refusal
 	}

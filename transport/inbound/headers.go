@@ -3,6 +3,7 @@ package inbound
 import (
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/agent-reach/reach/transport/wire"
@@ -26,6 +27,19 @@ func inherit(call *wire.Call, field *string, header, value string, limit int) {
 		*field = strings.ToValidUTF8(value, "\uFFFD")
 	case call.Refusal == nil:
 		call.Refusal = wire.Refuse(wire.InvalidPayload, "the header %s is over the limit of %d bytes", header, limit)
+	}
+}
+
+// Explain sets the headers that go with the HTTP status of e.
+func Explain(header http.Header, e *wire.Error) {
+	if e.RetryAfterMS > 0 {
+		header.Set("Retry-After", strconv.FormatInt((e.RetryAfterMS+999)/1000, 10))
+	}
+	if e.Reason == wire.Unauthenticated {
+		header.Set("WWW-Authenticate", "Bearer")
+	}
+	if e.Declined {
+		header.Set("Connection", "close") // The client is to go elsewhere.
 	}
 }
 

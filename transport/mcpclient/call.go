@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/agent-reach/reach/transport/outbound"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -23,6 +24,7 @@ func (c *Client) Handle(ctx context.Context, call *wire.Call) (wire.Reply, error
 		return wire.Reply{}, withdrawn()
 	}
 	defer c.leave()
+	ctx = outbound.ForCaller(ctx, call)
 	t := c.target(call.Operation)
 	params, meta, err := t.params(call)
 	if err != nil {

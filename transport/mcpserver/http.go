@@ -10,6 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/agent-reach/reach/transport/budget"
+	"github.com/agent-reach/reach/transport/front"
 	"github.com/agent-reach/reach/transport/inbound"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -24,16 +26,16 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, wire.Refuse(wire.PermissionDenied, "requests from web pages (a foreign Origin) are refused; call from a program"))
 		return
 	}
-	admitted, err := s.config.Gate.Admit(r)
-	if err != nil {
-		refuse(w, wire.Classify(err))
+	admitted := new(front.Visit)
+	if refusal := admitted.Open(s.config.Gate, r); refusal != nil {
+		refuse(w, refusal)
 		return
 	}
 	c := &client{Server: s, backend: admitted, header: r.Header, session: session(r.Header.Get(headerSession))}
 	query := r.URL.Query()
 	refusal := c.locate(r.URL.Path, query)
 	if refusal == nil && r.Method == http.MethodPost && query.Has(streamParameter) {
-		c.postToStream(w, r, admitted.Close)
+		c.postToStream(w, r, admitted)
 		return
 	}
 	defer admitted.Close()
@@ -41,7 +43,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case refusal != nil:
 		sendJSON(w, http.StatusBadRequest, failure(null, refusal))
 	case r.Method == http.MethodPost:
-		c.servePost(w, r)
+		c.servePost(w, r, &admitted.Hold)
 	case r.Method == http.MethodGet && inbound.AcceptsEvents(r) && r.Header.Get(headerRevision) < statelessRevision:
 		c.serveStream(w, r)
 	case r.Method == http.MethodDelete && c.session != "":
@@ -73,8 +75,8 @@ func (c *client) locate(path string, query url.Values) *fault {
 	}
 }
 
-func (c *client) servePost(w http.ResponseWriter, r *http.Request) {
-	messages, isBatch, ok := c.readPost(w, r)
+func (c *client) servePost(w http.ResponseWriter, r *http.Request, hold *budget.Hold) {
+	messages, isBatch, ok := c.readPost(w, r, hold)
 	if !ok {
 		return
 	}
@@ -92,6 +94,9 @@ func (c *client) servePost(w http.ResponseWriter, r *http.Request) {
 		events.keepAlive()
 	}
 	answer := run()
+	if refusal := hold.Cover(len(answer)); refusal != nil {
+		answer = failure(requests[0].id, refusal)
+	}
 	if events.finish(answer) {
 		return
 	}
@@ -103,13 +108,13 @@ func (c *client) servePost(w http.ResponseWriter, r *http.Request) {
 }
 
 // readPost returns the body's messages, or answers why it has none.
-func (c *client) readPost(w http.ResponseWriter, r *http.Request) (messages []*message, isBatch, ok bool) {
+func (c *client) readPost(w http.ResponseWriter, r *http.Request, hold *budget.Hold) (messages []*message, isBatch, ok bool) {
 	status := http.StatusBadRequest
 	var refusal *wire.Error
-	if body, err := inbound.ReadBody(w, r, c.config.Limits.MessageBytes); err == nil {
+	if body, err := inbound.ReadBody(w, r, c.config.Limits.MessageBytes, hold); err == nil {
 		messages, isBatch, refusal = readFrame(body, c.config.Limits)
-	} else if refusal = inbound.BodyRefusal(err); refusal.Reason == wire.TooLarge {
-		status = http.StatusRequestEntityTooLarge
+	} else if refusal = inbound.BodyRefusal(err); refusal.Reason != wire.InvalidPayload {
+		status = refusal.Reason.Status()
 	}
 	if refusal != nil {
 		sendJSON(w, status, c.unreadable(r.Context(), refusal))
@@ -133,9 +138,7 @@ func (r *request) status() int {
 }
 
 func refuse(w http.ResponseWriter, e *wire.Error) {
-	if e.Reason == wire.Unauthenticated {
-		w.Header().Set("WWW-Authenticate", "Bearer")
-	}
+	inbound.Explain(w.Header(), e)
 	sendJSON(w, e.Reason.Status(), failure(null, e))
 }
 

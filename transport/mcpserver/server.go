@@ -8,7 +8,6 @@ import (
 	"context"
 	"runtime/debug"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/agent-reach/reach/transport/front"
@@ -60,14 +59,16 @@ type Server struct {
 	end      context.CancelFunc
 	mu       sync.Mutex
 	detached sync.WaitGroup
-	// unowned counts the requests in that work.
-	unowned atomic.Int64
+
+	// onStream counts the requests in that work, by the stream that awaits their answers.
+	counting sync.Mutex
+	onStream map[session]int
 }
 
 // New makes a server.
 func New(config Config) *Server {
 	config.Limits = cmp.Or(config.Limits, wire.DefaultLimits())
-	s := &Server{config: config, version: "(devel)", known: newKnown(), post: newPost()}
+	s := &Server{config: config, version: "(devel)", known: newKnown(), post: newPost(), onStream: map[session]int{}}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		s.version = cmp.Or(info.Main.Version, s.version)
 	}

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/egress"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -92,6 +93,13 @@ type Visit struct {
 	Pooled bool
 }
 
+type callerKey struct{}
+
+// ForCaller has the pooled visits made under the returned context wait in the line of call's caller.
+func ForCaller(ctx context.Context, call *wire.Call) context.Context {
+	return context.WithValue(ctx, callerKey{}, budget.CallerOf(call))
+}
+
 // Do follows a few redirects within the origin, and returns the last answer
 // whatever its status. The caller closes it.
 func (s *Site) Do(ctx context.Context, v Visit) (*Answer, error) {
@@ -133,7 +141,8 @@ func (s *Site) exchange(ctx context.Context, v Visit) (*Answer, error) {
 		v.Header.Set(proof.Header, proof.Value)
 	}
 	if v.Pooled {
-		a.conn, err = s.pool.Get(ctx, time.Time{})
+		caller, _ := ctx.Value(callerKey{}).(budget.Identity)
+		a.conn, err = s.pool.Get(ctx, caller, time.Time{})
 	} else {
 		a.conn, err = s.pool.Dial(ctx)
 	}

@@ -62,10 +62,13 @@ func unpack(batch []byte) (message, rest []byte) {
 	return message[:len(message):len(message)], rest
 }
 
+// MaxBatch is the most that [ReadBatch] keeps.
+func MaxBatch(messageBytes int) int { return messageBytes + spareBytes }
+
 // ReadBatch reads a client's batch. Of a last message that is far over
 // messageBytes it keeps enough to refuse that message alone.
 func ReadBatch(body io.Reader, messageBytes int) ([]byte, *wire.Error) {
-	limit := messageBytes + spareBytes
+	limit := MaxBatch(messageBytes)
 	batch, err := io.ReadAll(io.LimitReader(body, int64(limit)+1))
 	if err == nil && len(batch) > limit {
 		lastBytes := len(batch) - bytes.LastIndexByte(batch, separator)

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/rpc"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -14,9 +15,9 @@ import (
 const (
 	// leaseTime is how long a connection lasts while no GET waits.
 	leaseTime = 5 * time.Second
-	// timePerByte lengthens the lease of a client that is downloading, down to 100 kB/s.
-	timePerByte = 10 * time.Microsecond
-	startBytes  = 4 << 10
+	// ackTime is how long a client may go on polling without taking the batch on offer.
+	ackTime    = 30 * time.Second
+	startBytes = 4 << 10
 )
 
 // Conn is a hub's end of a connection. It implements [rpc.Framer], and holds
@@ -31,14 +32,15 @@ type Conn struct {
 	arrivals chan []byte
 	unread   []byte // the reader's own
 
-	mu      sync.Mutex
-	acked   uint64
-	offered []byte        // batch acked+1, or nil
-	changed chan struct{} // closed and replaced when offered changes
-	waiting int           // GETs
-	lease   *time.Timer
-	reason  string // set before closed is closed
-	closed  chan struct{}
+	mu        sync.Mutex
+	acked     uint64
+	offered   []byte // batch acked+1, or nil
+	offeredAt time.Time
+	changed   chan struct{} // closed and replaced when offered changes
+	waiting   int           // GETs
+	lease     *time.Timer
+	reason    string // set before closed is closed
+	closed    chan struct{}
 }
 
 // ID names the connection in the client's requests.
@@ -46,7 +48,8 @@ func (c *Conn) ID() string { return c.id }
 
 // ReadFrame returns the next message. All that was acknowledged is read before the end is.
 func (c *Conn) ReadFrame() (message []byte, err error) {
-	if len(c.unread) == 0 {
+	whole := len(c.unread) == 0
+	for len(c.unread) == 0 {
 		select {
 		case c.unread = <-c.arrivals:
 		case <-c.closed:
@@ -55,6 +58,12 @@ func (c *Conn) ReadFrame() (message []byte, err error) {
 	}
 	if message, c.unread = unpack(c.unread); len(message) > c.host.messageBytes {
 		return nil, &rpc.Oversized{Start: bytes.Clone(message[:min(len(message), startBytes)])}
+	}
+	if len(c.unread) == 0 {
+		c.unread = nil
+	}
+	if !whole || c.unread != nil {
+		message = bytes.Clone(message) // A call counts for its own bytes, and must not keep the batch's.
 	}
 	return message, nil
 }
@@ -78,12 +87,22 @@ func (c *Conn) accept(ctx context.Context, seq uint64, batch []byte) (Answer, er
 	}
 	select {
 	case c.arrivals <- batch:
-		c.received = seq
+		if c.received = seq; len(batch) > budget.SmallBytes {
+			c.awaitReader()
+		}
 		return Answer{}, nil
 	case <-c.closed:
 		return Answer{Ended: c.reason}, nil
 	case <-ctx.Done():
 		return Answer{}, ctx.Err()
+	}
+}
+
+// awaitReader returns when the reader has got through its batch, which until then counts as arriving.
+func (c *Conn) awaitReader() {
+	select {
+	case c.arrivals <- nil:
+	case <-c.closed:
 	}
 }
 
@@ -124,8 +143,12 @@ func (c *Conn) fetch(ctx context.Context, ack uint64, wait time.Duration) (Answe
 		c.await(ctx.Done())
 	}
 	c.waiting--
+	download := budget.TransferTime(len(c.offered))
+	if c.offered != nil && time.Since(c.offeredAt) > ackTime+download {
+		c.end("the client does not acknowledge its messages")
+	}
 	if !c.isClosed() {
-		c.lease.Reset(leaseTime + time.Duration(len(c.offered))*timePerByte)
+		c.lease.Reset(leaseTime + download)
 	}
 	if ack == c.acked && c.offered != nil {
 		return Answer{Batch: c.offered}, nil
@@ -135,7 +158,7 @@ func (c *Conn) fetch(ctx context.Context, ack uint64, wait time.Duration) (Answe
 
 // offer needs mu.
 func (c *Conn) offer(batch []byte) {
-	c.offered = batch
+	c.offered, c.offeredAt = batch, time.Now()
 	close(c.changed)
 	c.changed = make(chan struct{})
 }
@@ -172,6 +195,11 @@ func (c *Conn) Close() error {
 func (c *Conn) CloseBecause(reason string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.end(reason)
+}
+
+// end needs mu.
+func (c *Conn) end(reason string) {
 	if !c.isClosed() {
 		c.reason = reason
 		close(c.closed)

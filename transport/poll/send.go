@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"time"
 
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -33,7 +33,7 @@ func (c *Client) WriteFrames(frames [][]byte) error {
 
 func (c *Client) post(batch []byte) (repeated bool, err error) {
 	address := fmt.Sprintf("%s?seq=%d", c.url, c.sent+1)
-	if _, repeated, err = c.up.insist(http.MethodPost, address, batch, time.Duration(len(batch))*timePerByte); err == nil {
+	if _, repeated, err = c.up.insist(http.MethodPost, address, batch, budget.TransferTime(len(batch))); err == nil {
 		c.sent++
 	}
 	return repeated, err

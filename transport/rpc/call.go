@@ -5,10 +5,15 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
+
+// crowdPart of a provider's calls in flight is open to each caller once the
+// connection is full, so that whoever filled it does not shut out the others.
+const crowdPart = 8
 
 // Call sends call by one of the call methods and waits for the answer. It
 // enforces the call's timeout unless the other end is yet to route the call.
@@ -20,15 +25,23 @@ func (c *Conn) Call(ctx context.Context, method string, call *wire.Call) (wire.R
 	if !wire.HasReply(method) {
 		clock = wire.StartClock(call)
 	}
-	p := c.outbound.add(method)
+	p, running := c.outbound.add(method, call.Room)
 	defer c.outbound.remove(p)
+	s := sender{who: budget.CallerOf(call)}
+	if limit := c.server.Limits.CallsInFlight; method == wire.MethodExecute && running > limit {
+		defer c.outbound.crowd(s.who, -1)
+		if c.outbound.crowd(s.who, 1) > max(1, limit/crowdPart) {
+			return wire.Reply{}, wire.Refuse(wire.Overloaded,
+				"the provider's connection has %d calls in flight (limits.calls_in_flight); wait for some to finish, or add an instance", limit)
+		}
+	}
 	var b []byte
 	var err error
 	if method == wire.MethodInvoke && call.Context != "" {
 		// A draining hub lets running calls finish, and so takes the calls nested in them.
-		b, err = c.outbox.begin(ctx, 0)
+		b, err = c.outbox.begin(ctx, s)
 	} else {
-		b, err = c.outbox.beginCall(ctx, &clock)
+		b, err = c.outbox.beginCall(ctx, s, &clock)
 	}
 	if err != nil {
 		return wire.Reply{}, c.notSent(err)
@@ -52,13 +65,13 @@ func (c *Conn) Stream(ctx context.Context, method string, params, result any, pr
 		return wire.Ended(err, wire.No)
 	}
 	var clock wire.Clock
-	p := c.outbound.add(method)
+	p, _ := c.outbound.add(method, nil)
 	defer c.outbound.remove(p)
 	var b []byte
 	if method == wire.MethodBatch {
-		b, err = c.outbox.beginCall(ctx, &clock)
+		b, err = c.outbox.beginCall(ctx, sender{}, &clock)
 	} else {
-		b, err = c.outbox.begin(ctx, 0)
+		b, err = c.outbox.begin(ctx, sender{})
 	}
 	if err != nil {
 		return c.notSent(err)

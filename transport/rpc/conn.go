@@ -63,7 +63,7 @@ type Conn struct {
 func New(framer Framer, service Service) *Conn {
 	c := &Conn{framer: framer, draining: make(chan struct{}), writer: make(chan struct{})}
 	c.ended, c.end = context.WithCancelCause(context.Background())
-	c.server.Service = service
+	c.server.Service, c.server.outbound = service, &c.outbound
 	c.outbox.init(service.Backlog)
 	c.outbound.pending = map[uint64]*pending{}
 	c.inbound.idle = make(chan *task)
@@ -98,13 +98,13 @@ func (c *Conn) read() error {
 			}
 			decoder.DecodeStart(oversized.Start, c.server.Limits.MessageBytes, m)
 		} else if messages, isArray := wire.Split(frame, c.server.Limits.BatchCalls); isArray {
-			c.receiveArray(&decoder, messages)
+			c.receiveArray(&decoder, messages, len(frame))
 			continue
 		} else {
 			decoder.Decode(frame, m)
 		}
 		if !c.receiveControl(m) {
-			c.start(m)
+			c.start(m, len(frame))
 			m = newMessage()
 		}
 	}
@@ -128,14 +128,13 @@ func (c *Conn) receiveControl(m *wire.Message) bool {
 	default:
 		return false
 	}
-	if m.ID != nil {
-		c.respond(m.ID, &response{result: emptyResult}, false)
-	}
+	c.respondAtOnce(m.ID, &response{result: emptyResult})
 	return true
 }
 
 func (c *Conn) write() {
 	defer close(c.writer)
+	defer c.outbox.written()
 	for {
 		frames, ok := c.outbox.take()
 		if !ok {

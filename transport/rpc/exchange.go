@@ -28,7 +28,7 @@ func Exchange(ctx context.Context, service Service, decoder *wire.Decoder, frame
 	if !isArray {
 		var r response
 		m, progress := read(frame)
-		if s.answer(ctx, m, progress, &r); m.ID == nil {
+		if s.answer(ctx, m, progress, nil, &r); m.ID == nil {
 			return b
 		}
 		return r.append(b, m.ID)
@@ -36,7 +36,7 @@ func Exchange(ctx context.Context, service Service, decoder *wire.Decoder, frame
 	if refusal := s.checkArray(frames); refusal != nil {
 		return wire.AppendError(b, null, refusal)
 	}
-	g := s.newGroup()
+	g := s.newGroup(nil)
 	for _, frame := range frames {
 		m, progress := read(frame)
 		g.start(ctx, m, progress)

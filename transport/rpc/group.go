@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,22 +21,30 @@ type group struct {
 	ids       []jsontext.Value
 	responses []*response
 	bytes     atomic.Int64
-	started   bool // some item was admitted
+	hold      budget.Hold // the items and their responses
+	started   bool        // some item was admitted
 }
 
-func (s *server) newGroup() *group { return &group{server: s} }
+func (s *server) newGroup(account *budget.Account) *group {
+	return &group{server: s, hold: budget.Hold{Account: account}}
+}
 
 func (g *group) start(ctx context.Context, m *wire.Message, progress wire.Progress) {
 	r := new(response)
 	g.ids, g.responses = append(g.ids, m.ID), append(g.responses, r)
-	if !g.server.admit(m) {
-		g.server.answer(ctx, m, progress, r)
+	if !g.server.admit(m, &g.hold, 0) {
+		g.server.answer(ctx, m, progress, nil, r)
 		return
 	}
 	g.started = true
 	g.running.Go(func() {
 		defer g.server.release()
-		g.server.answer(ctx, m, progress, r)
+		g.server.answer(ctx, m, progress, g.hold.Account, r)
+		if size := r.size(); size > wire.CallBytes {
+			if refusal := g.hold.Keep(size); refusal != nil {
+				*r = response{err: refusal}
+			}
+		}
 		limit := groupMessages * int64(g.server.Limits.MessageBytes)
 		if size := int64(r.size()); g.bytes.Add(size) > limit {
 			g.bytes.Add(-size)
@@ -74,7 +83,7 @@ func (s *server) checkCount(calls int) *wire.Error {
 	return nil
 }
 
-func (s *server) answerBatch(ctx context.Context, params jsontext.Value) (jsontext.Value, error) {
+func (s *server) answerBatch(ctx context.Context, params jsontext.Value, account *budget.Account) (jsontext.Value, error) {
 	var batch struct {
 		Calls jsontext.Value `json:"calls"`
 	}
@@ -86,7 +95,8 @@ func (s *server) answerBatch(ctx context.Context, params jsontext.Value) (jsonte
 	if refusal := s.checkCount(len(calls)); refusal != nil {
 		return nil, refusal
 	}
-	g := s.newGroup()
+	g := s.newGroup(account)
+	defer g.hold.Release()
 	decoder := wire.Decoder{Depth: s.Limits.JSONDepth}
 	for _, params := range calls {
 		m := &wire.Message{Method: wire.MethodInvoke}

@@ -3,10 +3,10 @@ package rpc
 import (
 	"bytes"
 	"context"
-	"errors"
 	"sync"
 	"time"
 
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -22,22 +22,13 @@ type task struct {
 	conn    *Conn
 	ctx     context.Context
 	cancel  context.CancelFunc
+	hold    budget.Hold
 	slot    int // in inbound.tasks
 }
 
 var messages = sync.Pool{New: func() any { return new(wire.Message) }}
 
 func newMessage() *wire.Message { return messages.Get().(*wire.Message) }
-
-// Report sends progress to the task's caller.
-func (t *task) Report(data jsontext.Value) {
-	if t.id == nil || t.ctx.Err() != nil {
-		return
-	}
-	if b, ok := t.conn.beginAnswer(len(data)); ok {
-		t.conn.outbox.commit(wire.AppendNotice(b, t.id, orNull(data)))
-	}
-}
 
 // inbound holds the running tasks.
 type inbound struct {
@@ -49,8 +40,8 @@ type inbound struct {
 	dismiss *time.Timer
 }
 
-func (in *inbound) add(c *Conn, m *wire.Message) *task {
-	t := &task{message: m, id: m.ID, conn: c}
+func (in *inbound) add(c *Conn, m *wire.Message, account *budget.Account) *task {
+	t := &task{message: m, id: m.ID, conn: c, hold: budget.Hold{Account: account}}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	in.mu.Lock()
 	t.slot = len(in.tasks)
@@ -130,12 +121,12 @@ func (in *inbound) dismissIdle() {
 	in.dismiss = nil
 }
 
-// start runs m beside the reader. Past the limit the reader itself gives the
-// refusal, which slows a flooding client to the pace at which it reads.
-func (c *Conn) start(m *wire.Message) {
-	t := c.inbound.add(c, m)
-	if !c.server.admit(m) {
-		c.run(t, false)
+// start runs m, which came in size bytes, beside the reader. Past a limit the reader itself
+// gives the refusal, which slows a flooding client to the pace at which it reads.
+func (c *Conn) start(m *wire.Message, size int) {
+	t := c.inbound.add(c, m, c.server.accountOf(m))
+	if !c.server.admit(m, &t.hold, size) {
+		c.refuse(t, size)
 		return
 	}
 	select {
@@ -144,84 +135,25 @@ func (c *Conn) start(m *wire.Message) {
 		c.inbound.hire()
 		c.running.Go(func() {
 			for next := t; next != nil; next = <-c.inbound.idle {
-				c.run(next, true)
+				c.run(next)
 			}
 		})
 	}
 }
 
-func (c *Conn) run(t *task, admitted bool) {
+func (c *Conn) run(t *task) {
 	var r response
-	c.server.answer(t.ctx, t.message, t, &r)
-	c.respond(t.id, &r, admitted)
+	c.server.answer(t.ctx, t.message, t, t.hold.Account, &r)
+	c.respond(t, &r)
 	c.inbound.remove(t)
 }
 
-// respond answers unless id is nil. An admitted request keeps its place while
-// the answer waits for room, and frees it before the other end can send another.
-func (c *Conn) respond(id jsontext.Value, r *response, admitted bool) {
-	var b []byte
-	var ok bool
-	if id != nil {
-		b, ok = c.beginAnswer(r.size())
+func (c *Conn) refuse(t *task, size int) {
+	var r response
+	overloaded := t.message.Fault.Reason == wire.Overloaded
+	c.server.answer(t.ctx, t.message, t, nil, &r)
+	c.respondAtOnce(t.id, &r)
+	if c.inbound.remove(t); overloaded {
+		c.pace(size)
 	}
-	if admitted {
-		c.server.release()
-	}
-	if ok {
-		c.outbox.commit(r.append(b, id))
-	}
-}
-
-// beginAnswer is outbox.begin for what the other end has asked for. If it
-// lets too much of that pile up, the connection ends.
-func (c *Conn) beginAnswer(size int) ([]byte, bool) {
-	b, err := c.outbox.begin(context.Background(), size)
-	if errors.Is(err, errSlowReader) {
-		c.abort(err)
-	}
-	return b, err == nil
-}
-
-// receiveArray starts the requests of a JSON-RPC array, which are answered together.
-func (c *Conn) receiveArray(decoder *wire.Decoder, frames []jsontext.Value) {
-	if refusal := c.server.checkArray(frames); refusal != nil {
-		c.respond(null, &response{err: refusal}, false)
-		return
-	}
-	var tasks []*task
-	group := c.server.newGroup()
-	for _, frame := range frames {
-		m := newMessage()
-		if decoder.Decode(frame, m); !c.receiveControl(m) {
-			t := c.inbound.add(c, m)
-			tasks = append(tasks, t)
-			group.start(t.ctx, m, t)
-		}
-	}
-	finish := func() {
-		var b []byte
-		var ok bool
-		answer := group.appendArray(nil)
-		if answer != nil {
-			b, ok = c.beginAnswer(len(answer))
-		}
-		if group.started {
-			c.server.release()
-		}
-		if ok {
-			c.outbox.commit(append(b, answer...))
-		}
-		for _, t := range tasks {
-			c.inbound.remove(t)
-		}
-	}
-	if !group.started {
-		finish()
-		return
-	}
-	// The wait takes a place of its own, or a client that reads nothing could pile
-	// waits up. It is never refused one, since the reader must not wait for handlers.
-	c.server.inFlight.Add(1)
-	c.running.Go(finish)
 }

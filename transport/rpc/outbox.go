@@ -7,35 +7,24 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-const (
-	// outboxBytes is how much may be queued before senders wait.
-	outboxBytes = 1 << 20
-	// smallBatchBytes is a batch worth holding back for senders that are ready to run.
-	smallBatchBytes = 8 << 10
-)
+// smallBatchBytes is a batch worth holding back for senders that are ready to run.
+const smallBatchBytes = 8 << 10
 
 var (
 	errSlowReader = errors.New("the other end does not read its messages")
 	errRefusing   = errors.New("the other end takes no more calls")
 )
 
-// batch is messages laid end to end.
-type batch struct {
-	bytes []byte
-	ends  []int
-}
-
-// batches are pooled so that an idle connection holds none.
-var batches = sync.Pool{New: func() any { return new(batch) }}
-
 // outbox is the queue between a connection's senders and its writer. Senders
 // encode straight into it, between begin and commit.
 type outbox struct {
 	backlog  int
 	refusing atomic.Bool // set under mu, so no call is queued after a drain's answer
+	turns    budget.Turns
 
 	mu      sync.Mutex
 	queued  *batch        // nil when empty
@@ -54,20 +43,16 @@ func (o *outbox) init(backlog int) {
 	o.backlog, o.wake = backlog, make(chan struct{}, 1)
 }
 
-// begin waits for room for about size bytes and returns the buffer to append
-// one message to. Unless it fails, commit must follow.
-func (o *outbox) begin(ctx context.Context, size int) ([]byte, error) {
+// begin waits for room and returns the buffer to append one message to.
+// Unless it fails, commit must follow.
+func (o *outbox) begin(ctx context.Context, s sender) ([]byte, error) {
 	o.mu.Lock()
-	return o.openWithRoom(ctx, size)
+	return o.openWithRoom(ctx, s)
 }
 
-func (o *outbox) full() bool {
-	return !o.closed && o.queued != nil && len(o.queued.bytes) >= outboxBytes
-}
-
-func (o *outbox) openWithRoom(ctx context.Context, size int) ([]byte, error) {
-	for o.full() {
-		if err := o.waitForRoom(ctx, size); err != nil {
+func (o *outbox) openWithRoom(ctx context.Context, s sender) ([]byte, error) {
+	if o.full(s) {
+		if err := o.waitForRoom(ctx, s); err != nil {
 			o.mu.Unlock()
 			return nil, err
 		}
@@ -96,39 +81,19 @@ func (o *outbox) open() ([]byte, error) {
 
 // beginCall is begin for a call: it waits no longer than the call's clock
 // allows, and fails once the other end is draining.
-func (o *outbox) beginCall(ctx context.Context, clock *wire.Clock) ([]byte, error) {
+func (o *outbox) beginCall(ctx context.Context, s sender, clock *wire.Clock) ([]byte, error) {
 	o.mu.Lock()
-	if o.full() && clock.Limited() {
+	if o.full(s) && clock.Limited() {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, clock.Left())
 		defer cancel()
 	}
-	b, err := o.openWithRoom(ctx, 0)
+	b, err := o.openWithRoom(ctx, s)
 	if err == nil && o.refusing.Load() {
 		o.mu.Unlock()
 		return nil, errRefusing
 	}
 	return b, err
-}
-
-func (o *outbox) waitForRoom(ctx context.Context, size int) error {
-	// One answer may always wait, however large: that is no sign of a slow reader.
-	if o.backlog > 0 && size > 0 && o.waiting > 0 && o.waiting+size > o.backlog {
-		return errSlowReader
-	}
-	if o.room == nil {
-		o.room = make(chan struct{})
-	}
-	room := o.room
-	o.waiting += size
-	o.mu.Unlock()
-	select {
-	case <-room:
-	case <-ctx.Done():
-	}
-	o.mu.Lock()
-	o.waiting -= size
-	return ctx.Err()
 }
 
 // commit queues the message appended to begin's buffer, and returns its number.
@@ -143,12 +108,7 @@ func (o *outbox) commit(b []byte) uint64 {
 
 // take waits for messages. They are valid until the next take.
 func (o *outbox) take() ([][]byte, bool) {
-	if o.writing != nil {
-		clear(o.frames)
-		o.writing.bytes, o.writing.ends = o.writing.bytes[:0], o.writing.ends[:0]
-		batches.Put(o.writing)
-		o.writing = nil
-	}
+	o.written()
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for o.queued == nil {
@@ -179,6 +139,13 @@ func (o *outbox) take() ([][]byte, bool) {
 	return o.frames, true
 }
 
+// written releases the messages of the last take.
+func (o *outbox) written() {
+	clear(o.frames)
+	o.writing.recycle()
+	o.writing = nil
+}
+
 // left reports whether the message with this number may have been sent.
 func (o *outbox) left(number uint64) bool {
 	o.mu.Lock()
@@ -199,17 +166,11 @@ func (o *outbox) close(discard bool) {
 	o.closed = true
 	o.refusing.Store(true)
 	if discard {
+		o.queued.recycle()
 		o.queued = nil
 	}
 	o.makeRoom()
 	o.signal()
-}
-
-func (o *outbox) makeRoom() {
-	if o.room != nil {
-		close(o.room)
-		o.room = nil
-	}
 }
 
 func (o *outbox) signal() {

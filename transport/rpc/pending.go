@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -27,6 +28,8 @@ type outbound struct {
 	pending  map[uint64]*pending
 	sequence uint64
 	spare    []*pending
+	// excess counts each caller's calls that came while the connection was full.
+	excess map[budget.Identity]int
 }
 
 // pending is one request that awaits its answer. The reader hands over under
@@ -46,7 +49,9 @@ type pending struct {
 	reply    wire.Reply
 	err      error
 	progress []jsontext.Value
-	backlog  int
+	backlog  int // bytes of progress, which room counts
+	room     wire.Room
+	overrun  *wire.Error
 }
 
 func newPending() *pending {
@@ -79,8 +84,8 @@ func (p *pending) signal() {
 // expectsReply reads what add put into an id: odd ones await a [wire.Reply].
 func expectsReply(id jsontext.Value) bool { return id[len(id)-1]&1 == 1 }
 
-func (o *outbound) add(method string) *pending {
-	var p *pending
+// add also returns how many requests then await an answer.
+func (o *outbound) add(method string, room wire.Room) (p *pending, running int) {
 	o.mu.Lock()
 	if last := len(o.spare) - 1; last >= 0 {
 		p, o.spare = o.spare[last], o.spare[:last]
@@ -88,19 +93,36 @@ func (o *outbound) add(method string) *pending {
 		p = newPending()
 	}
 	o.sequence += 2
-	p.id, p.method = o.sequence, method
+	p.id, p.method, p.room = o.sequence, method, room
 	if wire.HasReply(method) {
 		p.id--
 	}
 	o.pending[p.id] = p
+	running = len(o.pending)
 	o.mu.Unlock()
-	return p
+	return p, running
+}
+
+// crowd changes a caller's excess, and returns it.
+func (o *outbound) crowd(who budget.Identity, change int) int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.excess == nil {
+		o.excess = map[budget.Identity]int{}
+	}
+	excess := o.excess[who] + change
+	if o.excess[who] = excess; excess == 0 {
+		delete(o.excess, who)
+	}
+	return excess
 }
 
 func (o *outbound) remove(p *pending) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	delete(o.pending, p.id)
+	p.release(p.backlog)
+	p.room, p.overrun = nil, nil
 	p.done, p.lost, p.reply, p.err, p.progress, p.backlog = false, false, wire.Reply{}, nil, nil, 0
 	if len(o.spare) < maxSpare {
 		o.spare = append(o.spare, p)
@@ -153,10 +175,32 @@ func (c *Conn) receiveProgress(params jsontext.Value) {
 	}
 	c.outbound.mu.Lock()
 	defer c.outbound.mu.Unlock()
-	if p := c.outbound.find(notice.ID); p != nil && p.backlog <= progressBytes {
-		p.progress = append(p.progress, notice.Data)
-		p.backlog += len(notice.Data) + progressOverhead
+	if p := c.outbound.find(notice.ID); p != nil && p.overrun == nil {
+		p.queue(notice.Data)
 		p.signal()
+	}
+}
+
+// queue keeps a report for the caller, or notes why it cannot. It needs outbound.mu.
+func (p *pending) queue(report jsontext.Value) {
+	const tooFast = "the call's progress came faster than its caller read it"
+	size := len(report) + progressOverhead
+	if p.backlog+size > progressBytes {
+		p.overrun = wire.Fail(wire.Overloaded, wire.Unknown, tooFast)
+		return
+	}
+	if p.room != nil {
+		if refusal := p.room.Take(size); refusal != nil {
+			p.overrun = wire.Fail(wire.Overloaded, wire.Unknown, tooFast+": %s", refusal.Message)
+			return
+		}
+	}
+	p.progress, p.backlog = append(p.progress, report), p.backlog+size
+}
+
+func (p *pending) release(bytes int) {
+	if bytes > 0 && p.room != nil {
+		p.room.Release(bytes)
 	}
 }
 
@@ -188,17 +232,17 @@ func (c *Conn) await(ctx context.Context, p *pending, number uint64, clock *wire
 			return c.abandon(p, wire.Classify(ctx.Err()))
 		}
 		c.outbound.mu.Lock()
-		done, reports, overrun := p.done, p.progress, p.backlog > progressBytes
+		done, reports, backlog, overrun := p.done, p.progress, p.backlog, p.overrun
 		p.progress, p.backlog = nil, 0
 		c.outbound.mu.Unlock()
 
-		if overrun {
-			return c.abandon(p, wire.Fail(wire.Overloaded, wire.Unknown, "the call's progress came faster than its caller read it"))
-		}
-		for i := 0; progress != nil && i < len(reports); i++ {
+		for i := 0; progress != nil && overrun == nil && i < len(reports); i++ {
 			progress.Report(reports[i])
 		}
+		p.release(backlog)
 		switch {
+		case overrun != nil:
+			return c.abandon(p, overrun)
 		case done && !p.lost:
 			return p.reply, p.err
 		case done && c.outbox.left(number):

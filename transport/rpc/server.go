@@ -4,9 +4,13 @@ import (
 	"context"
 	"sync/atomic"
 
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/go-json-experiment/json/jsontext"
 )
+
+// envelopeBytes is about what surrounds a response or a report.
+const envelopeBytes = 256
 
 var (
 	emptyResult = jsontext.Value("{}")
@@ -33,12 +37,17 @@ type Service struct {
 	// Backlog is how many bytes of answers may wait for the other end to read
 	// before the connection is ended. Zero waits for ever.
 	Backlog int
+	// Account, if set, counts each request and its answer as bytes in flight.
+	Account *budget.Account
+	// AccountOf takes its place for calls, on a connection that many identities share.
+	AccountOf func(*wire.Call) *budget.Account
 }
 
 // server answers requests, whichever way they came.
 type server struct {
 	Service
 	inFlight atomic.Int64
+	outbound *outbound // nil without a connection
 }
 
 // response is the outcome of one request: an error, a reply or an encoded result.
@@ -49,11 +58,10 @@ type response struct {
 }
 
 func (r *response) size() int {
-	const envelope = 256
 	if r.err != nil {
-		return envelope + len(r.err.Message) + len(r.err.Agent)
+		return envelopeBytes + len(r.err.Message) + len(r.err.Agent)
 	}
-	return envelope + len(r.result) + len(r.reply.Response)
+	return envelopeBytes + len(r.result) + len(r.reply.Response)
 }
 
 func (r *response) append(b []byte, id jsontext.Value) []byte {
@@ -67,27 +75,39 @@ func (r *response) append(b []byte, id jsontext.Value) []byte {
 	}
 }
 
-// reserve takes a place among the requests in flight, if there is one.
-func (s *server) reserve() bool {
-	if s.inFlight.Add(1) > int64(s.Limits.CallsInFlight) {
-		s.release()
-		return false
-	}
-	return true
-}
-
 func (s *server) release() { s.inFlight.Add(-1) }
 
-// admit reserves a place for m, or marks it as refused.
-func (s *server) admit(m *wire.Message) bool {
-	if m.Fault == nil && !s.reserve() {
+func (s *server) accountOf(m *wire.Message) *budget.Account {
+	if s.AccountOf != nil && wire.IsCall(m.Method) {
+		return s.AccountOf(&m.Call)
+	}
+	return s.Account
+}
+
+// admit takes a place for m and adds its size bytes to hold, or marks it as refused.
+func (s *server) admit(m *wire.Message, hold *budget.Hold, size int) bool {
+	if m.Fault != nil {
+		return false
+	}
+	if excess := int(s.inFlight.Add(1)) - s.Limits.CallsInFlight; excess > 0 && !s.mayNest(m, excess) {
 		m.Fault = wire.Refuse(wire.Overloaded,
 			"this connection has %d calls in flight (limits.calls_in_flight); wait for some to finish", s.Limits.CallsInFlight)
+	} else {
+		m.Fault = hold.Add(size + wire.CallBytes)
+	}
+	if m.Fault != nil {
+		s.release()
 	}
 	return m.Fault == nil
 }
 
-func (s *server) answer(ctx context.Context, m *wire.Message, progress wire.Progress, r *response) {
+// mayNest lets a provider nest one more call for each that it runs, or a
+// flood of calls to it would use up the places that its other callers need.
+func (s *server) mayNest(m *wire.Message, excess int) bool {
+	return m.Call.Context != "" && s.outbound != nil && excess <= s.outbound.count()
+}
+
+func (s *server) answer(ctx context.Context, m *wire.Message, progress wire.Progress, account *budget.Account, r *response) {
 	method := m.Method
 	// A message too broken to name its method may have been a call, and is audited as one.
 	if method == wire.MethodBatch || method == "" {
@@ -99,7 +119,7 @@ func (s *server) answer(ctx context.Context, m *wire.Message, progress wire.Prog
 		if m.Fault != nil {
 			m.Call.Refusal = m.Fault
 		}
-		m.Call.Progress = progress
+		m.Call.Progress, m.Call.Room = progress, account.Room()
 		r.reply, err = handler.Handle(ctx, &m.Call)
 		if !wire.HasReply(method) {
 			r.result, r.reply.Response = orNull(r.reply.Response), nil
@@ -107,7 +127,7 @@ func (s *server) answer(ctx context.Context, m *wire.Message, progress wire.Prog
 	case m.Fault != nil:
 		err = m.Fault
 	case handler != nil:
-		r.result, err = s.answerBatch(ctx, m.Params)
+		r.result, err = s.answerBatch(ctx, m.Params, account)
 	case s.Methods == nil || wire.IsCall(method):
 		err = wire.MethodNotFound(m.Method)
 	default:

@@ -62,6 +62,8 @@ type Call struct {
 
 	// Progress receives the provider's progress. It may be nil.
 	Progress Progress
+	// Room counts the progress that waits for Progress to take it. It may be nil.
+	Room Room
 	// Via names the way in, for the audit log.
 	Via string
 	// Instance names the connected agent that a sibling hub must deliver to.

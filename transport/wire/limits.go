@@ -1,5 +1,7 @@
 package wire
 
+import "cmp"
+
 // Limits bound what one client may send. Errors name a limit by its key.
 type Limits struct {
 	MessageBytes    int `json:"message_bytes,omitzero"`
@@ -7,9 +9,25 @@ type Limits struct {
 	BatchCalls      int `json:"batch_calls,omitzero"`
 	CallsInFlight   int `json:"calls_in_flight,omitzero"`
 	DefinitionBytes int `json:"definition_bytes,omitzero"`
+
+	// These cap what all connections of an identity, and of a hub, hold together.
+	IdentityBytes              int `json:"identity_bytes,omitzero"`
+	HubBytes                   int `json:"hub_bytes,omitzero"`
+	IdentityConnections        int `json:"identity_connections,omitzero"`
+	HubConnections             int `json:"hub_connections,omitzero"`
+	UnauthenticatedConnections int `json:"unauthenticated_connections,omitzero"`
 }
 
-// DefaultLimits are a hub's limits unless its configuration says otherwise.
+// CallBytes is what a request in flight counts for besides its message: its goroutine and its records.
+const CallBytes = 8 << 10
+
+// Room counts bytes that wait on a caller's behalf.
+type Room interface {
+	Take(bytes int) *Error
+	Release(bytes int)
+}
+
+// DefaultLimits are those on a message and a connection, unless a configuration says otherwise.
 func DefaultLimits() Limits {
 	return Limits{
 		MessageBytes:    4 << 20,
@@ -18,6 +36,23 @@ func DefaultLimits() Limits {
 		CallsInFlight:   4096,
 		DefinitionBytes: 16 << 20,
 	}
+}
+
+// WithDefaults fills in each limit that is zero. The caps on bytes grow with
+// the limits that they would otherwise put out of reach.
+func (l Limits) WithDefaults() Limits {
+	usual := DefaultLimits()
+	l.MessageBytes = cmp.Or(l.MessageBytes, usual.MessageBytes)
+	l.JSONDepth = cmp.Or(l.JSONDepth, usual.JSONDepth)
+	l.BatchCalls = cmp.Or(l.BatchCalls, usual.BatchCalls)
+	l.CallsInFlight = cmp.Or(l.CallsInFlight, usual.CallsInFlight)
+	l.DefinitionBytes = cmp.Or(l.DefinitionBytes, usual.DefinitionBytes)
+	l.IdentityBytes = cmp.Or(l.IdentityBytes, max(96<<20, 4*max(l.MessageBytes, l.DefinitionBytes), 2*l.CallsInFlight*CallBytes))
+	l.HubBytes = cmp.Or(l.HubBytes, max(256<<20, 2*l.IdentityBytes))
+	l.IdentityConnections = cmp.Or(l.IdentityConnections, 10_240)
+	l.HubConnections = cmp.Or(l.HubConnections, max(12_000, l.IdentityConnections+l.IdentityConnections/6))
+	l.UnauthenticatedConnections = cmp.Or(l.UnauthenticatedConnections, 1024)
+	return l
 }
 
 // TrustedLimits suit a connection whose other end is a hub, which has applied

@@ -15,7 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/agent-reach/reach/transport/rpc"
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/gobwas/ws"
 	"github.com/gobwas/ws/wsutil"
@@ -25,11 +25,7 @@ const (
 	readBufferBytes = 8 << 10
 	// writeBufferBytes is a multiple of the largest TLS record.
 	writeBufferBytes = 64 << 10
-	// trustedLength is the longest frame whose declared length is allocated
-	// before its bytes have come.
-	trustedLength = 256 << 10
-	startBytes    = 4 << 10
-	closeTimeout  = 100 * time.Millisecond
+	closeTimeout     = 100 * time.Millisecond
 
 	defaultTimeout = 15 * time.Second
 )
@@ -43,6 +39,8 @@ type Options struct {
 	PingInterval time.Duration
 	// Timeout is how long it may be silent, or not read, before the connection ends.
 	Timeout time.Duration
+	// Account, if set, must have room for a large message before it is read.
+	Account *budget.Account
 }
 
 func (o Options) withDefaults() Options {
@@ -60,7 +58,8 @@ type Conn struct {
 	state   ws.State
 
 	reader    wsutil.Reader
-	unread    bool // the rest of an oversized message is still to come
+	unread    bool        // the rest of an oversized message is still to come
+	waiting   atomic.Bool // the reader waits for room, and so hears nothing
 	writing   sync.Mutex
 	masks     *rand.ChaCha8 // nil on the hub's side
 	pong      chan []byte
@@ -113,26 +112,6 @@ func (c *Conn) ReadFrame() ([]byte, error) {
 			return nil, err
 		}
 	}
-}
-
-func (c *Conn) readMessage(header ws.Header) ([]byte, error) {
-	limit := int64(c.options.MessageBytes)
-	if header.Fin && header.Length <= min(limit, trustedLength) {
-		message := make([]byte, header.Length)
-		_, err := io.ReadFull(&c.reader, message)
-		return message, err
-	}
-	wanted := limit + 1
-	if header.Length > limit {
-		wanted = min(limit, startBytes)
-	}
-	rest := &io.LimitedReader{R: &c.reader, N: wanted}
-	message, err := io.ReadAll(rest)
-	if err == nil && rest.N == 0 {
-		c.unread = true
-		return nil, &rpc.Oversized{Start: bytes.Clone(message[:min(len(message), startBytes)])}
-	}
-	return message, err
 }
 
 // control leaves writing to the keepalive, so that the reader never waits on a full socket.

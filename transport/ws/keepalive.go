@@ -75,7 +75,9 @@ func (c *Conn) keepAlive() {
 		case body := <-c.pong:
 			c.writeControl(ws.OpPong, body)
 		case <-tick.C:
-			if c.socket.heard.Swap(false) {
+			if c.waiting.Load() {
+				c.writeControl(ws.OpPing, nil)
+			} else if c.socket.heard.Swap(false) {
 				c.silence.Store(0)
 			} else if c.silence.Add(int64(c.options.PingInterval)) >= int64(c.options.Timeout) {
 				c.socket.silent.Store(true)

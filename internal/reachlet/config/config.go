@@ -157,7 +157,8 @@ func (l *loader) settle(source Source) error {
 			"listen on a loopback address such as 127.0.0.1, or remove local_auth", l.Listen)
 	case l.LocalAuth == AuthSecret && l.LocalSecretFile == "":
 		return l.document.Errorf("/local_secret_file", "local_secret_file: name a file; it is created if it is missing")
-	case min(limits.MessageBytes, limits.JSONDepth, limits.BatchCalls, limits.CallsInFlight) < 1:
+	case min(limits.MessageBytes, limits.JSONDepth, limits.BatchCalls, limits.CallsInFlight) < 1,
+		min(limits.IdentityBytes, limits.HubBytes, limits.IdentityConnections, limits.HubConnections, limits.UnauthenticatedConnections) < 0:
 		return l.document.Errorf("/limits", "limits: each must be at least 1")
 	}
 	return nil

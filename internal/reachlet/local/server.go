@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/agent-reach/reach/internal/reachlet/config"
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/front"
 	"github.com/agent-reach/reach/transport/mcpserver"
 	"github.com/agent-reach/reach/transport/rpc"
@@ -62,12 +63,12 @@ func Listen(settings *config.Settings, backend Backend, log *slog.Logger) (*Serv
 	if err != nil {
 		return nil, fmt.Errorf("%w; set listen to a free address", err)
 	}
-	s := &Server{backend: backend, listener: listener, routes: http.NewServeMux()}
+	s := &Server{backend: backend, listener: budget.New(settings.Limits).Listener(listener), routes: http.NewServeMux()}
 	s.gate = gate{server: s, sockets: map[*rpc.Conn]struct{}{}}
 	s.front = front.New(front.Config{Gate: &s.gate, Limits: settings.Limits, Logger: log})
 	s.http = http.Server{
 		Handler: http.HandlerFunc(s.route), ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: headerBytes,
-		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn), ConnContext: budget.ConnContext,
 	}
 	for pattern, handler := range map[string]http.Handler{
 		"/rpc":           s.front,

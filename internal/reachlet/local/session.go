@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/front"
 	"github.com/agent-reach/reach/transport/rpc"
 	"github.com/agent-reach/reach/transport/wire"
@@ -45,6 +46,11 @@ type session struct {
 
 	conn   *rpc.Conn
 	expiry *time.Timer
+}
+
+// Enter counts all local programs as one, since they share the reachlet's identity.
+func (s *session) Enter(r *http.Request) (*budget.Account, *wire.Error) {
+	return budget.Enter(r.Context(), budget.Identity{Name: "local programs"}, func() bool { return false })
 }
 
 func (s *session) Handle(ctx context.Context, call *wire.Call) (wire.Reply, error) {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import random
 import time
 from collections.abc import Awaitable, Callable
 
@@ -45,7 +46,7 @@ class Search:
                 if time.monotonic() >= due:
                     due = time.monotonic() + next(pauses)
                     log.warning("not connected; still trying: %s", self.explain())
-                await self._wait(MIN_PAUSE, lambda: False)
+                await self._wait(max(MIN_PAUSE, self._retry_after()), lambda: False)
                 await self._wait(due - time.monotonic(), lambda: self._hurried)
         finally:
             self._dials.cancel()
@@ -67,6 +68,11 @@ class Search:
         return self.refusal() or NoAvailableAgent(
             f"no hub could be reached ({causes}); check that a hub is running and that its address is right"
         )
+
+    def _retry_after(self) -> float:
+        """Return how long to stay away if every hub has asked for that, spread so that clients do not return together."""
+        asked = [(isinstance(failure, ReachError) and failure.retry_after) or 0 for failure in self._failures.values()]
+        return min(min(asked, default=0), 60) * random.uniform(1, 1.5)
 
     async def _round(self) -> None:
         for hub in self._hubs():

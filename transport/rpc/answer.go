@@ -1,0 +1,129 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+
+	"github.com/agent-reach/reach/transport/budget"
+	"github.com/agent-reach/reach/transport/wire"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// respond answers an admitted request, unless it has no id. The request keeps its
+// place while the answer waits for room, and frees it before the other end can send another.
+func (c *Conn) respond(t *task, r *response) {
+	if t.id == nil {
+		c.server.release()
+		t.hold.Release()
+		return
+	}
+	if refusal := t.hold.Cover(r.size()); refusal != nil {
+		*r = response{err: refusal}
+	}
+	b, ok := c.beginAnswer(&t.hold, r.size())
+	c.server.release()
+	if ok {
+		c.outbox.commit(r.append(b, t.id))
+	}
+}
+
+// respondAtOnce is respond for the reader, whose answers hold no place.
+func (c *Conn) respondAtOnce(id jsontext.Value, r *response) {
+	if id == nil {
+		return
+	}
+	if b, ok := c.beginAside(c.server.Account, r.size()); ok {
+		c.outbox.commit(r.append(b, id))
+	}
+}
+
+// Report sends progress to the task's caller.
+func (t *task) Report(data jsontext.Value) {
+	if t.id == nil || t.ctx.Err() != nil {
+		return
+	}
+	if b, ok := t.conn.beginAside(t.hold.Account, envelopeBytes+len(data)); ok {
+		t.conn.outbox.commit(wire.AppendNotice(b, t.id, orNull(data)))
+	}
+}
+
+// beginAside is beginAnswer for a message that goes out even if account has no room for it.
+func (c *Conn) beginAside(account *budget.Account, size int) ([]byte, bool) {
+	hold := budget.Hold{Account: account}
+	hold.TryAdd(size)
+	return c.beginAnswer(&hold, size)
+}
+
+// beginAnswer is outbox.begin for what the other end has asked for, and passes
+// hold on to the outbox. If too much of that piles up, the connection ends.
+func (c *Conn) beginAnswer(hold *budget.Hold, size int) ([]byte, bool) {
+	s := sender{who: hold.Account.Identity(), answerBytes: size, uncounted: hold.Account != nil && hold.Empty()}
+	b, err := c.outbox.begin(context.Background(), s)
+	if err != nil {
+		if hold.Release(); errors.Is(err, errSlowReader) {
+			c.abort(err)
+		}
+		return nil, false
+	}
+	if c.outbox.queued.owe(hold.Account, hold.Pass(size)); s.uncounted {
+		c.outbox.queued.uncounted += size
+	}
+	return b, true
+}
+
+// receiveArray starts the requests of a JSON-RPC array of size bytes, which are answered together.
+func (c *Conn) receiveArray(decoder *wire.Decoder, frames []jsontext.Value, size int) {
+	if refusal := c.server.checkArray(frames); refusal != nil {
+		c.respondAtOnce(null, &response{err: refusal})
+		return
+	}
+	var tasks []*task
+	group := c.server.newGroup(c.server.Account)
+	noRoom := group.hold.Add(size)
+	for _, frame := range frames {
+		m := newMessage()
+		if decoder.Decode(frame, m); !c.receiveControl(m) {
+			if m.Fault == nil {
+				m.Fault = noRoom
+			}
+			t := c.inbound.add(c, m, c.server.Account)
+			tasks = append(tasks, t)
+			group.start(t.ctx, m, t)
+		}
+	}
+	finish := func() {
+		defer group.hold.Release()
+		var b []byte
+		var ok bool
+		answer := group.appendArray(nil)
+		if answer != nil {
+			_ = group.hold.Cover(len(answer)) // Only refusals are not covered yet, and they must go out.
+			b, ok = c.beginAnswer(&group.hold, len(answer))
+		}
+		if group.started {
+			c.server.release()
+		}
+		if ok {
+			c.outbox.commit(append(b, answer...))
+		}
+		for _, t := range tasks {
+			c.inbound.remove(t)
+		}
+	}
+	if !group.started {
+		finish()
+		c.pace(size + len(tasks)*wire.CallBytes)
+		return
+	}
+	// The wait takes a place of its own, or a client that reads nothing could pile
+	// waits up. It is never refused one, since the reader must not wait for handlers.
+	c.server.inFlight.Add(1)
+	c.running.Go(finish)
+}
+
+// pace slows the reader of a client that is refused again and again, unless others wait for its replies.
+func (c *Conn) pace(size int) {
+	if c.outbound.count() == 0 {
+		c.server.Account.Pace(size, c.Done())
+	}
+}
