@@ -27,6 +27,7 @@ type outcome struct {
 type fsm struct {
 	machines map[string]StateMachine
 	fail     func(error)
+	guard    guard
 
 	// Only Raft's state machine goroutine touches these.
 	ledger ledger
@@ -67,6 +68,7 @@ func (f *fsm) apply(log *raft.Log) error {
 		f.advance(log.Index)
 		return nil
 	}
+	defer f.guard.machines("applying a log entry")()
 	e, err := decodeEntry(log.Data)
 	if err != nil {
 		return err

@@ -33,6 +33,8 @@ type Node struct {
 	ready    chan struct{}
 	failed   chan error
 	failOnce sync.Once
+	hung     chan struct{}
+	hangOnce sync.Once
 	stopped  chan struct{}
 	stopErr  error // set before stopped closes
 }
@@ -58,7 +60,7 @@ func Start(cfg Config) (*Node, error) {
 	n.tasks.spawn(n.transport.relay)
 	n.tasks.spawn(n.followElections)
 	n.tasks.spawn(n.snapshotWhenLarge)
-	n.tasks.spawn(n.enter)
+	n.tasks.spawn(func() { n.checkLineage(n.enter) })
 	n.tasks.spawn(func() { n.network.serve(n.serveControl) })
 	context.AfterFunc(n.ctx, n.shutDown)
 	return n, nil
@@ -70,11 +72,12 @@ func newNode(cfg Config) *Node {
 		uploads: make(chan struct{}, concurrentUploads),
 		ready:   make(chan struct{}),
 		failed:  make(chan error, 1),
+		hung:    make(chan struct{}),
 		stopped: make(chan struct{}),
 	}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	n.quiet = &quietLog{ctx: n.ctx, logger: cfg.Logger, warned: map[string]time.Time{}}
-	n.fsm = &fsm{machines: cfg.Machines, fail: n.fail, watchers: map[proposalID][]watcher{}}
+	n.fsm = &fsm{machines: cfg.Machines, fail: n.fail, guard: n.guard(), watchers: map[proposalID][]watcher{}}
 	n.network = &network{
 		cfg: cfg, ctx: n.ctx, tasks: &n.tasks, quiet: n.quiet,
 		raftConns: make(chan net.Conn), conns: map[net.Conn]struct{}{},
@@ -89,6 +92,10 @@ func (n *Node) open() (err error) {
 	}
 	if n.store, err = openStore(n.cfg, n.fail); err != nil {
 		return err
+	}
+	n.store.guard = n.guard() // A running node does more about a hang than report it.
+	if err := n.loadLineage(); err != nil {
+		return fmt.Errorf("read %s: %w", n.cfg.Dir, err)
 	}
 	logger := n.quiet.forRaft()
 	// One snapshot is kept: the log no longer reaches back to an older one.
@@ -118,7 +125,7 @@ func (n *Node) open() (err error) {
 		_, member := n.server(id)
 		return member && n.IsLeader() && n.raft.CurrentTerm() == term
 	})
-	if n.raft, err = raft.NewRaft(n.cfg.raftConfig(logger), n.fsm, logs, n.store, snapshots, n.transport); err != nil {
+	if n.raft, err = raft.NewRaft(n.cfg.raftConfig(logger), n.fsm, logs, n.store, guardedSnapshots{snapshots, n.guard()}, n.transport); err != nil {
 		return fmt.Errorf("load %s: %w", n.cfg.Dir, errors.Join(n.fsm.halted, err))
 	}
 	return nil
@@ -148,8 +155,8 @@ func (n *Node) stop() error {
 	select {
 	case <-n.stopped:
 		return n.stopErr
-	case <-n.store.hung:
-		return errors.New("the log was left open because its disk hangs")
+	case <-n.hung:
+		return errors.New("the log was left open because the hub hangs")
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -18,27 +17,30 @@ const (
 	dirFormat = 1
 	formatKey = "reach.format"
 	ownerKey  = "reach.member"
+	// logRoom is the disk space held ahead of the log, so that a region whose
+	// disks another program has filled still takes an operator's changes.
+	logRoom = 8 << 20
 )
 
-// store is Raft's log and stable store, with every write watched. Left alone, a
-// leader whose disk hangs would keep sending heartbeats and block the region.
+// store is Raft's log and stable store. A write that hangs or fails ends the node.
 type store struct {
 	*raftboltdb.BoltStore
-	timeout     time.Duration
-	beforeWrite func() error
-	fail        func(error)
+	guard guard
+	fail  func(error)
 
 	appended signal
-	hung     chan struct{} // closed once a write has overrun the timeout
-	hangOnce sync.Once
+	// grown counts the bytes logged since room was last held. Raft appends from one goroutine.
+	grown int
+	path  string
 }
 
 func openStore(cfg Config, fail func(error)) (*store, error) {
 	if err := os.MkdirAll(cfg.Dir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the data directory: %w", err)
 	}
+	path := filepath.Join(cfg.Dir, "raft.db")
 	db, err := raftboltdb.New(raftboltdb.Options{
-		Path:                    filepath.Join(cfg.Dir, "raft.db"),
+		Path:                    path,
 		BoltOptions:             &bbolt.Options{Timeout: 500 * time.Millisecond, NoFreelistSync: true, FreelistType: bbolt.FreelistMapType},
 		MsgpackUseNewTimeFormat: true,
 	})
@@ -51,7 +53,8 @@ func openStore(cfg Config, fail func(error)) (*store, error) {
 	if err := claim(db, cfg.ID); err != nil {
 		return nil, errors.Join(fmt.Errorf("data directory %s: %w", cfg.Dir, err), db.Close())
 	}
-	return &store{BoltStore: db, timeout: cfg.diskTimeout, beforeWrite: cfg.beforeWrite, fail: fail, hung: make(chan struct{})}, nil
+	holdRoom(path)
+	return &store{BoltStore: db, path: path, guard: guard{cfg.diskTimeout, cfg.beforeWrite, fail}, fail: fail}, nil
 }
 
 // claim stamps a new database with its format and owner, and checks an old one.
@@ -77,18 +80,7 @@ func claim(db raft.StableStore, id string) error {
 }
 
 func (s *store) watch(write func() error) error {
-	watchdog := time.AfterFunc(s.timeout, func() {
-		s.fail(fmt.Errorf("a write to the log has hung for %s: check the disk", s.timeout))
-		s.hangOnce.Do(func() { close(s.hung) })
-	})
-	defer watchdog.Stop()
-	var err error
-	if s.beforeWrite != nil {
-		err = s.beforeWrite()
-	}
-	if err == nil {
-		err = write()
-	}
+	err := s.guard.disk("a write to the log", write)
 	if err != nil {
 		s.fail(fmt.Errorf("cannot write to the log: %w: check the disk and its free space", err))
 	}
@@ -99,7 +91,17 @@ func (s *store) StoreLog(log *raft.Log) error { return s.StoreLogs([]*raft.Log{l
 
 func (s *store) StoreLogs(logs []*raft.Log) error {
 	defer s.appended.notify()
-	return s.watch(func() error { return s.BoltStore.StoreLogs(logs) })
+	const entryOverhead = 128
+	for _, log := range logs {
+		s.grown += entryOverhead + len(log.Data)
+	}
+	return s.watch(func() error {
+		if s.grown > logRoom/8 {
+			s.grown = 0
+			holdRoom(s.path)
+		}
+		return s.BoltStore.StoreLogs(logs)
+	})
 }
 
 func (s *store) DeleteRange(from, to uint64) error {

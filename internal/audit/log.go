@@ -41,6 +41,8 @@ type Config struct {
 	// Reserve is the free disk space, in bytes, left for Raft.
 	Reserve int64
 	Logger  *slog.Logger
+	// OnHang, if set, is told that the disk hangs. The log then takes no more records.
+	OnHang func(error)
 
 	freeSpace func(dir string) (uint64, error)
 }
@@ -132,10 +134,13 @@ func (l *Log) Write(r *Record) {
 }
 
 // Err says why no more calls should be accepted: the log cannot write, or the
-// disk is down to its reserve. It clears by itself and costs one atomic load.
+// disk is down to its reserve. It clears by itself and takes no lock.
 func (l *Log) Err() error {
 	if fault := l.fault.Load(); fault != nil {
 		return *fault
+	}
+	if l.queue.stalled.Load() && l.queue.full.Load() {
+		return ErrStalled
 	}
 	return nil
 }

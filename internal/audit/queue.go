@@ -1,6 +1,9 @@
 package audit
 
-import "sync"
+import (
+	"sync"
+	"sync/atomic"
+)
 
 const (
 	// wakeSize is the backlog at which the writer starts ahead of its tick.
@@ -14,6 +17,8 @@ const (
 // queue holds formatted records, in order, until the writer takes them.
 type queue struct {
 	wake chan struct{}
+	// stalled is set while the writer waits unusually long for the disk, and full while calls would wait for the writer.
+	stalled, full atomic.Bool
 
 	mu      sync.Mutex
 	changed sync.Cond
@@ -38,7 +43,7 @@ func (q *queue) put(record []byte, action bool) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for len(q.records) >= limit && !q.closed {
-		if action && q.stuck {
+		if action && (q.stuck || q.stalled.Load()) {
 			return false
 		}
 		q.changed.Wait()
@@ -47,6 +52,9 @@ func (q *queue) put(record []byte, action bool) bool {
 		return false
 	}
 	q.records = append(q.records, record...)
+	if len(q.records) >= queueLimit {
+		q.full.Store(true)
+	}
 	if action || len(q.records) >= wakeSize {
 		select {
 		case q.wake <- struct{}{}:
@@ -58,7 +66,10 @@ func (q *queue) put(record []byte, action bool) bool {
 
 // take returns all records and goes on in the spare buffer.
 func (q *queue) take(spare []byte) (records []byte) {
-	q.change(func() { records, q.records = q.records, spare[:0] })
+	q.change(func() {
+		records, q.records = q.records, spare[:0]
+		q.full.Store(false)
+	})
 	return records
 }
 
@@ -66,6 +77,8 @@ func (q *queue) take(spare []byte) (records []byte) {
 func (q *queue) shrink() { q.change(func() { q.records = append([]byte(nil), q.records...) }) }
 
 func (q *queue) setStuck(stuck bool) { q.change(func() { q.stuck = stuck }) }
+
+func (q *queue) setStalled(stalled bool) { q.change(func() { q.stalled.Store(stalled) }) }
 
 func (q *queue) close() { q.change(func() { q.closed = true }) }
 

@@ -35,8 +35,7 @@ func (l *Log) run() {
 // withStore calls use once the queued records are in the store. If they cannot
 // be written they stay queued, and the next flush reports why.
 func (l *Log) withStore(use func(*store)) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	defer l.lock()()
 	if !errors.Is(l.Err(), ErrClosed) {
 		_ = l.drain()
 	}
@@ -54,8 +53,7 @@ func (l *Log) drain() (err error) {
 }
 
 func (l *Log) flush(now time.Time) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	defer l.lock()()
 	err := errors.Join(l.drain(), l.store.flush(), l.store.finishIfStale(now))
 	if err != nil {
 		err = fmt.Errorf("cannot write the audit log: %w", err)
@@ -104,8 +102,7 @@ func (l *Log) setFault(err error) {
 
 // shutDown writes all that is left, after run has returned.
 func (l *Log) shutDown() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	defer l.lock()()
 	l.fault.Store(new(ErrClosed))
 	err := l.drain()
 	if err == nil {

@@ -46,6 +46,11 @@ func (h *Hub) openAudit() (err error) {
 	c := h.config
 	h.parts.Audit, err = audit.Open(audit.Config{
 		Dir: h.dataPath("audit"), Hub: c.Node, Region: c.Region, MaxAge: c.Audit.MaxAge, MaxBytes: c.Audit.MaxBytes, Logger: h.parts.Logger,
+		OnHang: func(cause error) {
+			if <-h.wired; h.parts.Cluster != nil {
+				h.parts.Cluster.GiveUp(cause)
+			}
+		},
 	})
 	if err != nil {
 		return fmt.Errorf("opening the audit log: %w", err)
