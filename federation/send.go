@@ -35,6 +35,7 @@ func (f *Federation) Forward(ctx context.Context, region, service string, call *
 		if first < 0 {
 			first = rand.Int()
 		}
+		var refusal *wire.Error
 		for i := range links {
 			reply, err := links[(first%len(links)+i)%len(links)].Call(ctx, wire.MethodForward, call)
 			if err == nil && d != nil && reply.Hub != holder {
@@ -43,6 +44,14 @@ func (f *Federation) Forward(ctx context.Context, region, service string, call *
 			if !wire.IsDeclined(err) {
 				return reply, err
 			}
+			if declined := wire.Classify(err); declined.Region != "" {
+				refusal = declined
+			}
+		}
+		// A hub has looked at the call and hoped that a sibling could do better. None is left to wait for.
+		if refusal != nil && !slices.ContainsFunc(links, isLate) {
+			refusal.Declined = false
+			return wire.Reply{}, refusal
 		}
 		if waited >= patience || !slices.ContainsFunc(links, (*peer.Link).Connected) || f.hasAlternative(region, call) {
 			return wire.Reply{}, noHubAnswers(region)
@@ -54,6 +63,8 @@ func (f *Federation) Forward(ctx context.Context, region, service string, call *
 		}
 	}
 }
+
+func isLate(l *peer.Link) bool { return l.Connected() && !l.Healthy() }
 
 // hasAlternative reports whether another region could take the call right now.
 func (f *Federation) hasAlternative(region string, call *wire.Call) bool {

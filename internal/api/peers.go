@@ -91,7 +91,8 @@ func (s *Server) forwarded(ctx context.Context, from peer.Hub, call *wire.Call) 
 		call.Refusal = err
 	}
 	call.Via = viaPeer
-	return s.Router.Forwarded(ctx, call)
+	reply, err := s.Router.Forwarded(ctx, call)
+	return reply, s.passOn(err)
 }
 
 func receivePresence(_ context.Context, s *Server, from peer.Hub, update presence.Update) (none, error) {
@@ -99,5 +100,6 @@ func receivePresence(_ context.Context, s *Server, from peer.Hub, update presenc
 }
 
 func describe(_ context.Context, s *Server, _ peer.Hub, query wire.ServiceQuery) (federation.Description, error) {
-	return federation.Describe(s.View().Service(query.Service), s.Router.Instances.Of(query.Service))
+	description, err := federation.Describe(s.View().Service(query.Service), s.Router.Instances.Of(query.Service))
+	return description, s.passOn(err)
 }
