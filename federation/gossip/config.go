@@ -1,6 +1,7 @@
 package gossip
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"errors"
@@ -42,6 +43,7 @@ type Config struct {
 	Logger   *slog.Logger
 
 	wrapTransport func(memberlist.NodeAwareTransport) memberlist.NodeAwareTransport
+	rememberDead  time.Duration // shortened by tests
 }
 
 func (c *Config) validate() error {
@@ -98,5 +100,6 @@ func (n *Node) memberlistConfig(t memberlist.NodeAwareTransport) *memberlist.Con
 	c.SuspicionMaxTimeoutMult = 2
 	c.AwarenessMaxMultiplier = 2
 	c.DeadNodeReclaimTime = time.Second
+	c.GossipToTheDeadTime = cmp.Or(n.cfg.rememberDead, c.GossipToTheDeadTime)
 	return c
 }

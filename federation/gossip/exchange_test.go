@@ -66,8 +66,8 @@ func TestLargeCatalogInConstantChange(t *testing.T) {
 	}
 }
 
-// It does not run beside the large catalog's test: a hub starved of CPU rightly asks the other sources too.
 func TestBodiesCrossOnceAndNotAtRest(t *testing.T) {
+	t.Parallel()
 	hubs := startFederation(t, "us-1", "us-2", "us-3", "eu-1")
 	us, eu := hubs[:3], hubs[3]
 	const rounds = 5
@@ -82,6 +82,27 @@ func TestBodiesCrossOnceAndNotAtRest(t *testing.T) {
 	eventually(t, "some repair rounds have passed", func() bool { return bytesSent(eu) > quiet+1500 })
 	if sent := bytesSent(hubs...); sent > 2*rounds*size {
 		t.Fatalf("%d bytes were sent for %d bodies of %d", sent, rounds, size)
+	}
+}
+
+// slowChecker takes longer over a body than a source is given to deliver it.
+type slowChecker struct{ Signer }
+
+func (s slowChecker) Verify(body, signature []byte) (string, error) {
+	time.Sleep(3 * basePatience)
+	return s.Signer.Verify(body, signature)
+}
+
+func TestASlowHubDoesNotBlameItsSource(t *testing.T) {
+	t.Parallel()
+	us := startFederation(t, "us-1", "us-2", "us-3")
+	eu := startHub(t, "eu-1", seed(us[0]), func(c *Config) { c.Signer = slowChecker{c.Signer} })
+	awaitMembers(t, 4, append(us, eu)...)
+	s := Summary{Region: "us", Counter: 1, Services: catalog(20_000)}
+	publish(s, us...)
+	awaitVersion(t, s.stamp(), eu)
+	if sent, size := bytesSent(us...), int64(len(eu.store.get("us").raw)); sent >= 3*size {
+		t.Fatalf("%d bytes were sent for a body of %d", sent, size)
 	}
 }
 

@@ -1,17 +1,17 @@
 package gossip
 
 import (
-	"maps"
 	"net/netip"
-	"slices"
 	"sync"
 	"time"
+
+	"github.com/agent-reach/reach/internal/watchdog"
 )
 
 const (
 	maxOffers = 256
 
-	// One source gets this long to deliver before all the others are asked.
+	// One source gets this long to deliver before others are asked.
 	basePatience    = 400 * time.Millisecond
 	patiencePerByte = time.Microsecond
 	maxPatience     = 2 * time.Second
@@ -66,48 +66,62 @@ func (n *Node) queueOffer(from netip.AddrPort, s stamp) bool {
 	return true
 }
 
-// fetchLoop asks one source at a time, so a body normally crosses once.
+// fetchLoop asks one source at a time, so a body normally crosses once. A late
+// source is more often slow than gone, and asking all the others would only add
+// to the load. So one more is asked, and then twice as many each time.
 func (n *Node) fetchLoop(region string, f *fetch) {
-	for {
+	for asked := 0; ; {
 		held := n.store.get(region)
-		source, ok := n.nextSource(region, f)
-		if !ok {
+		sources := n.nextSources(region, f, max(asked, 1))
+		if len(sources) == 0 {
 			return
 		}
-		n.ask(source, region)
-		patience := min(basePatience+time.Duration(len(held.raw))*patiencePerByte, maxPatience)
-		if !n.tasks.pause(patience, f.delivered) {
+		for _, source := range sources {
+			n.ask(source, region)
+		}
+		if !n.awaitBody(f, min(basePatience+time.Duration(len(held.raw))*patiencePerByte, maxPatience)) {
 			return
 		}
-		if n.store.get(region).stamp == held.stamp {
-			for _, other := range n.otherSources(f) {
-				n.ask(other, region)
-			}
+		if asked = min(asked+len(sources), maxOffers); n.store.get(region).stamp != held.stamp {
+			asked = 0
 		}
 	}
 }
 
-// nextSource takes any offer that is still news, or else ends the fetch.
-func (n *Node) nextSource(region string, f *fetch) (netip.AddrPort, bool) {
+// awaitBody does not hold this hub's own slowness against a source: neither the
+// time that it was not running, nor the time that it takes to check a body.
+func (n *Node) awaitBody(f *fetch, patience time.Duration) bool {
+	late := newSignal()
+	defer watchdog.Watch(patience, late.raise)()
+	select {
+	case <-f.delivered:
+	case <-late:
+	case <-n.tasks.ctx.Done():
+	}
+	n.opening.Lock()
+	defer n.opening.Unlock()
+	return n.tasks.ctx.Err() == nil
+}
+
+// nextSources takes up to count offers that are still news. With none left, it ends the fetch.
+func (n *Node) nextSources(region string, f *fetch, count int) (sources []netip.AddrPort) {
 	n.fetches.mu.Lock()
 	defer n.fetches.mu.Unlock()
 	// A delivery from before this round must not cut it short.
 	f.delivered = newSignal()
 	for source, s := range f.offers {
+		if len(sources) == count {
+			break
+		}
 		delete(f.offers, source)
 		if n.store.lacks(s) {
-			return source, true
+			sources = append(sources, source)
 		}
 	}
-	delete(n.fetches.active, region)
-	return netip.AddrPort{}, false
-}
-
-func (n *Node) otherSources(f *fetch) []netip.AddrPort {
-	n.fetches.mu.Lock()
-	defer n.fetches.mu.Unlock()
-	defer clear(f.offers)
-	return slices.Collect(maps.Keys(f.offers))
+	if len(sources) == 0 {
+		delete(n.fetches.active, region)
+	}
+	return sources
 }
 
 func (n *Node) ask(source netip.AddrPort, region string) {

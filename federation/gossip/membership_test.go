@@ -4,14 +4,22 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 )
+
+// remembered counts the members that memberlist knows, dead ones included, which it offers no way to ask.
+func (h *testHub) remembered() uint32 {
+	return atomic.LoadUint32((*uint32)(reflect.ValueOf(h.list).Elem().FieldByName("numNodes").Addr().UnsafePointer()))
+}
 
 func TestPartitionHealsUnaided(t *testing.T) {
 	t.Parallel()
-	dir := func(c *Config) { c.Dir = t.TempDir() }
+	dir := func(c *Config) { c.Dir, c.rememberDead = t.TempDir(), time.Millisecond }
 	gone := startHub(t, "xx-1")
 	us, eu := startHub(t, "us-1", seed(gone), dir), startHub(t, "eu-1", seed(gone), dir)
 	for _, h := range []*testHub{us, eu} {
@@ -25,6 +33,7 @@ func TestPartitionHealsUnaided(t *testing.T) {
 	eu.link.cut.Store(us.Addr(), nil)
 	publish(Summary{Counter: 2}, us, eu)
 	awaitMembers(t, 1, us, eu)
+	eventually(t, "memberlist has forgotten the other side", func() bool { return us.remembered() == 1 && eu.remembered() == 1 })
 
 	us.link.cut.Delete(eu.Addr())
 	eu.link.cut.Delete(us.Addr())
