@@ -37,7 +37,7 @@ func renew(ctx context.Context, s *session, request wire.RenewRequest) (issued w
 		return issued, refusal
 	}
 	if s.proof.Region == s.Region {
-		issued, err = s.renewAtHome(s.proof.Principal, chain, request.ReadOnly)
+		issued, err = s.renewAtHome(s.proof.Principal, chain, request.ReadOnly, time.Now())
 	} else {
 		request.Certificate = string(pki.EncodeCertificates(chain...))
 		issued, err = s.relayRenewal(ctx, request)
@@ -60,8 +60,11 @@ func (s *session) currentChain(request wire.RenewRequest) (chain []*x509.Certifi
 // carry has the session live on a renewed token.
 func (s *session) carry(token string) error {
 	proof, err := s.Keys.VerifyToken(token, time.Now())
-	if err != nil || proof.Principal != s.proof.Principal {
-		return wire.Refuse(wire.NoAvailableAgent, "hub %s does not accept the token that region %s gave; try another hub", s.Node, s.proof.Region)
+	if err != nil {
+		return wire.Refuse(wire.NoAvailableAgent, "hub %s does not accept the token that region %s gave: %v", s.Node, s.proof.Region, err)
+	}
+	if proof.Principal != s.proof.Principal {
+		return wire.Refuse(wire.NoAvailableAgent, "region %s gave hub %s the token of another identity; try another hub", s.proof.Region, s.Node)
 	}
 	s.caller.Store(s.callerOf(proof))
 	if s.conn != nil {
@@ -94,11 +97,11 @@ func renewVisitor(_ context.Context, s *Server, from peer.Hub, request relayedRe
 	if refusal := s.checkRevoked(s.callerOf(proof)); refusal != nil {
 		return wire.Issued{}, refusal
 	}
-	return s.renewAtHome(proof.Principal, proof.Chain, request.ReadOnly)
+	return s.renewAtHome(proof.Principal, proof.Chain, request.ReadOnly, time.Now())
 }
 
-func (s *Server) renewAtHome(principal identity.Principal, chain []*x509.Certificate, readOnly bool) (wire.Issued, error) {
-	if heard := s.Cluster.Status().LastContact; !heard.IsZero() && time.Since(heard) > leaderlessLimit {
+func (s *Server) renewAtHome(principal identity.Principal, chain []*x509.Certificate, readOnly bool, now time.Time) (wire.Issued, error) {
+	if heard := s.Cluster.Status().LastContact; !heard.IsZero() && now.Sub(heard) > leaderlessLimit {
 		refusal := wire.Decline("hub %s has had no leader for a day, and renews nothing; bring back a majority of region %s", s.Node, s.Region)
 		refusal.Reason = wire.NoQuorum
 		return wire.Issued{}, refusal

@@ -82,6 +82,9 @@ func parseToken(roots *pki.Roots, token string, now time.Time) (*signedClaims, e
 		return nil, errors.New("it is damaged, or not an Agent-Reach token")
 	}
 	chains, err := signed.Signatures[0].Protected.Certificates(roots.Options(now))
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
+		return nil, fmt.Errorf("its signer is not valid at this hub's time, %s; check the hubs' clocks", now.UTC().Format(time.RFC3339))
+	}
 	if err != nil {
 		return nil, errors.New("its signer is not a current authority of this federation")
 	}
