@@ -10,7 +10,7 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// maxAppendBytes keeps one exchange short: the follower answers no heartbeat while it writes.
+// maxAppendBytes keeps one exchange short: a follower does nothing else while it writes.
 const maxAppendBytes = 1 << 20
 
 // transport is Raft's network transport with its sharp edges covered. It embeds
@@ -52,20 +52,6 @@ func (*transport) SetHeartbeatHandler(func(raft.RPC)) {}
 // Consumer yields the requests from the network and those of offerCommit.
 func (t *transport) Consumer() <-chan raft.RPC { return t.inbox }
 
-func (t *transport) relay() {
-	for {
-		select {
-		case rpc := <-t.NetworkTransport.Consumer():
-			select {
-			case t.inbox <- rpc:
-			case <-t.ctx.Done():
-			}
-		case <-t.ctx.Done():
-			return
-		}
-	}
-}
-
 // offerCommit hands Raft the empty AppendEntries with which the leader would
 // announce a commit after CommitTimeout. Raft checks it like any other, so it
 // is refused unless the log holds that very entry.
@@ -95,7 +81,7 @@ func (t *transport) offerCommit(ctx context.Context, leader string, term uint64,
 func (t *transport) AppendEntries(id raft.ServerID, target raft.ServerAddress, req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
 	trim(req)
 	if err := t.NetworkTransport.AppendEntries(id, target, req, resp); err != nil {
-		if heartbeat := req.PrevLogEntry == 0 && len(req.Entries) == 0; !heartbeat {
+		if !isHeartbeat(req) {
 			t.awaitReturn(string(id), req.Term)
 		}
 		return err
