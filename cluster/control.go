@@ -16,13 +16,14 @@ const maxInFlight = 4096
 type operation uint8
 
 const (
-	opProbe    operation = 1 // has this member ever seen an election?
+	opProbe    operation = 1 // has this member ever seen an election, and what does it understand?
 	opConfirm  operation = 2 // answer once At is applied
 	opSponsor  operation = 3 // pass an opAdmit on to the leader
 	opWrite    operation = 4 // this and the rest are for the leader
 	opAdmit    operation = 5
 	opAnnounce operation = 6
 	opRemove   operation = 7
+	opStanding operation = 8
 )
 
 // request and reply travel as gob, which lets a later release add fields.
@@ -37,11 +38,13 @@ type request struct {
 }
 
 type reply struct {
-	Seq     uint64
-	State   replyState
-	Reason  string // why it was refused
-	Outcome outcome
-	Used    bool
+	Seq      uint64
+	State    replyState
+	Reason   string // why it was refused
+	Outcome  outcome
+	Used     bool
+	Features []Feature
+	Stranger bool // the one who asked is no member
 }
 
 type replyState uint8
@@ -92,8 +95,11 @@ func (n *Node) serveControl(conn net.Conn) {
 func (n *Node) handle(ctx context.Context, req request) reply {
 	switch req.Op {
 	case opProbe:
+		if req.Member.ID != "" {
+			n.links.caller.Store(&req.Member)
+		}
 		// Founding leaves term 1 and one entry. Pre-vote keeps it so until a majority is up.
-		return reply{State: done, Used: n.raft.CurrentTerm() > 1 || n.raft.LastIndex() > 1}
+		return reply{State: done, Used: n.raft.CurrentTerm() > 1 || n.raft.LastIndex() > 1, Features: knownFeatures()}
 	case opConfirm:
 		return n.confirm(ctx, req)
 	case opSponsor:

@@ -12,7 +12,12 @@ import (
 
 // enter takes this member from start to ready.
 func (n *Node) enter() {
+	n.tasks.spawn(n.watchStanding)
+	n.Lead(n.callAbsent)
 	if !n.network.admitted.Load() {
+		if len(n.others()) == 0 { // With nobody to ask, it listens for a leader that misses it.
+			pause(n.ctx, min(n.cfg.silence(), time.Second))
+		}
 		if !n.keepTrying("waiting to found or join the cluster", n.gainAdmission) {
 			return
 		}
@@ -45,17 +50,15 @@ func (n *Node) keepTrying(waiting string, step func() error) bool {
 // there has never been an election. If there has, the leader must admit it.
 func (n *Node) gainAdmission() error {
 	var obstacle error
-	for _, m := range n.cfg.Members {
-		if m.ID == n.cfg.ID {
-			continue
-		}
-		rep := n.askFounder(m.ID, request{Op: opProbe})
+	for _, id := range n.others() {
+		rep := n.askMember(n.ctx, id, request{Op: opProbe})
 		switch {
 		case rep.State != done:
-			obstacle = cmp.Or(obstacle, fmt.Errorf("founder %s at %s does not answer: %s", m.ID, m.Address, rep.Reason))
+			address, _ := n.addressOf(id)
+			obstacle = cmp.Or(obstacle, fmt.Errorf("founder %s at %s does not answer: %s", id, address, rep.Reason))
 		case rep.Used:
-			if rep = n.askFounder(m.ID, request{Op: opSponsor, Member: n.self()}); rep.State == done {
-				n.cfg.Logger.Info("admitted to the existing cluster", "through", m.ID)
+			if rep = n.askMember(n.ctx, id, request{Op: opSponsor, Member: n.self()}); rep.State == done {
+				n.cfg.Logger.Info("admitted to the existing cluster", "through", id)
 				return nil
 			}
 			obstacle = fmt.Errorf("this member has no data, and the existing cluster has not admitted it: %s", rep.Reason)
@@ -70,8 +73,8 @@ func (n *Node) gainAdmission() error {
 	return n.found()
 }
 
-func (n *Node) askFounder(id string, req request) reply {
-	ctx, cancel := context.WithTimeout(n.ctx, rpcTimeout)
+func (n *Node) askMember(ctx context.Context, id string, req request) reply {
+	ctx, cancel := context.WithTimeout(ctx, rpcTimeout)
 	defer cancel()
 	return n.links.call(ctx, id, req)
 }

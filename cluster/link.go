@@ -4,12 +4,15 @@ import (
 	"context"
 	"encoding/gob"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
 // links holds one multiplexed control connection to each member that is asked anything.
 type links struct {
 	network *network
+	// caller is the leader that last introduced itself: see [Node.callAbsent].
+	caller atomic.Pointer[Member]
 
 	mu   sync.Mutex
 	open map[string]*link

@@ -11,8 +11,12 @@ import (
 
 // Remove takes a member out of the cluster. Removing one that is not in it does
 // nothing. It is refused if the rest would have no running majority.
+// The removed member fails with [ErrRemoved] as soon as it hears.
 func (n *Node) Remove(ctx context.Context, id string) error {
 	_, _, err := n.askLeader(ctx, request{Op: opRemove, Member: Member{ID: id}})
+	if err == nil && id == n.cfg.ID {
+		n.fail(ErrRemoved)
+	}
 	return err
 }
 
@@ -37,6 +41,9 @@ func (n *Node) addressOf(id string) (string, error) {
 	}
 	if s, ok := n.server(id); ok {
 		return string(s.Address), nil
+	}
+	if m := n.links.caller.Load(); m != nil && m.ID == id {
+		return m.Address, nil
 	}
 	return "", fmt.Errorf("%s is not a member", id)
 }

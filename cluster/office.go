@@ -43,6 +43,8 @@ func (o *office) handle(ctx context.Context, req request) reply {
 		return o.announce(ctx, req.Member)
 	case opRemove:
 		return o.remove(ctx, req.Member.ID)
+	case opStanding:
+		return o.standing(ctx, req.Member.ID)
 	}
 	return refuse("the leader does not know operation %d: upgrade it", req.Op)
 }

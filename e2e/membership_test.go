@@ -14,10 +14,10 @@ func TestARemovedHubLeavesItsQuotaShareToTheOthers(t *testing.T) {
 	admin := func(stdin string, args ...string) testbed.Output {
 		return f.CLI(t.Context(), stdin, append(args, "--creds", f.AdminDir("us"), "--hub", f.Hub("us-1").API)...)
 	}
-	fail(t, admin("", "cluster", "remove", "us-3"), "still running")
 	fail(t, admin("", "cluster", "remove", "us-9"), "no hub")
 	check(t, f.Hub("us-3").Kill())
-	eventually(t, "the hub to be missed", func() bool { return admin("", "cluster", "remove", "us-3").Status == 0 })
+	fail(t, admin("", "cluster", "remove", "us-2"), "no running majority")
+	succeed(t, admin("", "cluster", "remove", "us-3"))
 	if status := succeed(t, admin("", "cluster", "status")); strings.Contains(status, "us-3") {
 		t.Fatal(status)
 	}

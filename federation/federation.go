@@ -28,6 +28,8 @@ type Federation struct {
 
 	mu      sync.Mutex // orders writers
 	regions atomic.Pointer[map[string]*region]
+	// removed holds the last epoch of each removed region.
+	removed map[string]uint64
 }
 
 // region is one summary, indexed.
@@ -69,6 +71,9 @@ func (f *Federation) Learn(summary *gossip.Summary) {
 
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if f.isRemoved(summary) {
+		return
+	}
 	f.mesh.SetPeers(summary.Region, addresses)
 	regions := maps.Clone(*f.regions.Load())
 	if old := regions[summary.Region]; old != nil {
@@ -76,9 +81,13 @@ func (f *Federation) Learn(summary *gossip.Summary) {
 	}
 	regions[summary.Region] = r
 	f.regions.Store(&regions)
-	f.forget(summary.Region, r.details.prune(r.digests))
+	f.announce(summary.Region, r.details.prune(r.digests))
+}
+
+func (f *Federation) announce(region string, dropped []string) {
+	f.forget(region, dropped)
 	for _, observer := range f.observers {
-		observer(summary.Region)
+		observer(region)
 	}
 }
 

@@ -24,6 +24,8 @@ type Command struct {
 	Join       *Join       `json:"join,omitzero"`
 	Revoke     *Revoke     `json:"revoke,omitzero"`
 	Heed       *Heed       `json:"heed,omitzero"`
+	// RemoveRegion is unknown to the first release.
+	RemoveRegion *RemoveRegion `json:"remove_region,omitzero"`
 }
 
 // change is a command's effect. One that returns an error changes nothing.
@@ -55,6 +57,8 @@ func (c *Command) change() change {
 		return c.Revoke
 	case c.Heed != nil:
 		return c.Heed
+	case c.RemoveRegion != nil:
+		return c.RemoveRegion
 	default:
 		return nil
 	}

@@ -21,11 +21,12 @@ type header struct {
 }
 
 type row struct {
-	Hub      *Hub      `json:"hub,omitzero"`
-	Identity *Identity `json:"identity,omitzero"`
-	Service  *Service  `json:"service,omitzero"`
-	Invite   *Invite   `json:"invite,omitzero"`
-	Heed     *Heed     `json:"heed,omitzero"`
+	Hub      *Hub          `json:"hub,omitzero"`
+	Identity *Identity     `json:"identity,omitzero"`
+	Service  *Service      `json:"service,omitzero"`
+	Invite   *Invite       `json:"invite,omitzero"`
+	Heed     *Heed         `json:"heed,omitzero"`
+	Removed  *RemoveRegion `json:"removed_region,omitzero"`
 }
 
 // Snapshot captures the present state, and returns the function that writes it.
@@ -47,6 +48,7 @@ func (v *View) write(w io.Writer) error {
 		writeRows(encoder, v.Services(""), func(s *Service) row { return row{Service: s} }),
 		writeRows(encoder, v.Invites(), func(i *Invite) row { return row{Invite: i} }),
 		writeRows(encoder, v.heeded, func(h *Heed) row { return row{Heed: h} }),
+		writeRows(encoder, v.RemovedRegions(), func(r *RemoveRegion) row { return row{Removed: r} }),
 	)
 }
 
@@ -104,6 +106,8 @@ func (d *draft) load(r row) {
 		d.putService(r.Service)
 	case r.Invite != nil:
 		d.invites = d.invites.with(r.Invite.Hash, r.Invite)
+	case r.Removed != nil:
+		d.removed = d.removed.with(r.Removed.Region, r.Removed)
 	case r.Heed != nil:
 		for _, revocation := range r.Heed.Revocations {
 			d.raise(r.Heed.Region, revocation)

@@ -21,6 +21,7 @@ type View struct {
 	identities table[*Identity]
 	hubs       table[*Hub]
 	invites    table[*Invite]
+	removed    table[*RemoveRegion]
 	// revocations are by region. This region's own, under "", are derived from identities.
 	revocations table[Revocations]
 	// banned is derived from identities too. Its keys are name@home.

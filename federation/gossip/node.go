@@ -101,7 +101,7 @@ func (n *Node) Regions() []RegionStatus {
 	for _, e := range n.store.all() {
 		regions[e.stamp.Region] = RegionStatus{Region: e.stamp.Region, Summary: e.summary, Received: e.received}
 	}
-	for _, m := range n.members.alive() {
+	for _, m := range n.present() {
 		r := regions[m.region]
 		r.Region = m.region
 		if i, found := slices.BinarySearch(r.Alive, m.node); !found {

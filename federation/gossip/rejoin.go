@@ -23,7 +23,10 @@ func (n *Node) rejoinLoop() {
 	}
 }
 
-func (n *Node) rememberPeers() { n.peers.update(n.members.alive(), n.store.all()) }
+func (n *Node) rememberPeers() {
+	n.peers.forget(n.store.gone)
+	n.peers.update(n.present(), n.store.all())
+}
 
 // attempt runs f in the background unless an attempt with that key is under way.
 func (n *Node) attempt(key any, f func()) {

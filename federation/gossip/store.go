@@ -23,6 +23,8 @@ type entry struct {
 type store struct {
 	mu      sync.Mutex
 	entries map[string]entry
+	// removed holds the last epoch of each removed region.
+	removed map[string]uint64
 }
 
 func (s *store) get(region string) entry {
@@ -31,13 +33,20 @@ func (s *store) get(region string) entry {
 	return s.entries[region]
 }
 
-func (s *store) lacks(version stamp) bool { return version.after(s.get(version.Region).stamp) }
+func (s *store) lacks(version stamp) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return !s.buried(version) && version.after(s.entries[version.Region].stamp)
+}
 
 // put reports false if there is no room for another region. Each region has
 // one writer at a time, which has checked the version.
 func (s *store) put(summary *Summary, raw []byte) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.buried(summary.stamp()) { // It was removed while the body was being checked.
+		return true
+	}
 	old, known := s.entries[summary.Region]
 	if !known && len(s.entries) >= maxRegions {
 		return false

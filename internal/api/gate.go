@@ -38,6 +38,9 @@ func (s *Server) Admit(r *http.Request) (front.Session, error) {
 	if err != nil {
 		return nil, s.refuse(r.URL.Path, r.RemoteAddr, wire.Refuse(wire.Unauthenticated, "%v", err))
 	}
+	if refusal := s.View().RefuseRemoved(proof.Region, proof.Keyed); refusal != nil {
+		return nil, s.refuse(r.URL.Path, r.RemoteAddr, refusal)
+	}
 	caller := s.callerOf(proof)
 	standing, refusal := s.Revocations.Admit(r.Context(), caller)
 	if refusal != nil {

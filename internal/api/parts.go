@@ -1,12 +1,14 @@
 package api
 
 import (
+	"context"
 	"log/slog"
 
 	"github.com/agent-reach/reach/cluster"
 	"github.com/agent-reach/reach/federation"
 	"github.com/agent-reach/reach/federation/gossip"
 	"github.com/agent-reach/reach/internal/audit"
+	"github.com/agent-reach/reach/internal/backup"
 	"github.com/agent-reach/reach/internal/catalog"
 	"github.com/agent-reach/reach/internal/endpoints"
 	"github.com/agent-reach/reach/internal/endpoints/ping"
@@ -37,6 +39,10 @@ type Parts struct {
 	Mesh       *peer.Mesh
 	Gossip     *gossip.Node
 	Federation *federation.Federation
+	Backups    *backup.Keeper
+	// Retire has this hub drain and leave its region. It ends Retiring.
+	Retire   context.CancelFunc
+	Retiring context.Context
 
 	// Who may connect.
 	Keys        *identity.Keyring

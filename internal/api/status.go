@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agent-reach/reach/internal/version"
 	"github.com/agent-reach/reach/transport/peer"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -22,7 +23,7 @@ func (s *Server) addStatusMethods() {
 func hubStatus(_ context.Context, s *Server, _ peer.Hub, _ none) (wire.HubStatus, error) {
 	raft, view := s.Cluster.Status(), s.View()
 	return wire.HubStatus{
-		State: raft.State, Term: raft.Term,
+		State: raft.State, Term: raft.Term, Version: version.Current(), Leaving: s.Retiring.Err() != nil, Unready: s.Ready() != nil,
 		Index: view.Index, StateHash: view.Hash(), Services: view.ServiceCount(), Connections: s.Connections(),
 	}, nil
 }
@@ -40,7 +41,7 @@ func clusterStatus(ctx context.Context, s *session, _ none) (wire.ClusterStatus,
 			if member.ID == s.Node {
 				*hub, _ = hubStatus(ctx, s.Server, peer.Hub{}, none{})
 			} else if link := s.Mesh.Link(s.Region, member.ID); link == nil || link.Request(ctx, peerStatus, nil, hub) != nil {
-				hub.State = "unreachable"
+				hub.State = wire.HubUnreachable
 			}
 			hub.Node, hub.Voter = member.ID, member.Voter
 			if known := s.View().Hub(member.ID); known != nil {

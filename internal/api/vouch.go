@@ -23,6 +23,9 @@ func (s *Server) checkVouched(from peer.Hub, caller *wire.Caller) *wire.Error {
 	if proof.Name != caller.Name || proof.Region != caller.Region || proof.Generation != caller.Generation {
 		return wire.Refuse(wire.Unauthenticated, "hub %s showed another identity's token for %s", from, caller)
 	}
+	if refusal := s.View().RefuseRemoved(proof.Region, proof.Keyed); refusal != nil {
+		return refusal
+	}
 	return s.checkRevoked(caller)
 }
 

@@ -59,6 +59,8 @@ func WriteError(err error) *wire.Error {
 	switch {
 	case errors.Is(err, cluster.ErrTooLarge):
 		return wire.Refuse(wire.TooLarge, "%v", err)
+	case errors.Is(err, cluster.ErrNotUnderstood):
+		return wire.Refuse(wire.Conflict, "%v", err)
 	case errors.Is(err, cluster.ErrOutcomeUnknown):
 		return wire.Fail(wire.NoQuorum, wire.Unknown, "%v; see `reach cluster status`", err)
 	default:

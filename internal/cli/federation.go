@@ -12,7 +12,7 @@ import (
 )
 
 func federationCommand() *cobra.Command {
-	return group("federation", "See how the regions are joined", federationStatusCommand())
+	return group("federation", "See how the regions are joined, and remove one", federationRemoveCommand(), federationStatusCommand())
 }
 
 func federationStatusCommand() *cobra.Command {

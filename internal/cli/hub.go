@@ -9,8 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agent-reach/reach/cluster"
 	"github.com/agent-reach/reach/internal/hub"
 	"github.com/agent-reach/reach/internal/hubconfig"
+	"github.com/agent-reach/reach/internal/watchdog"
 )
 
 const heapFloor = 32 << 20
@@ -32,7 +34,9 @@ REACH_LOG_LEVEL override node and log_level.`,
 			if err != nil {
 				return err
 			}
+			cmd.Root().SetErr(watchdog.LogWriter(cmd.ErrOrStderr())) // A log that hangs must not hang the hub.
 			logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: config.LogLevel}))
+			fitMemory(logger)
 			return runHub(cmd.Context(), config, logger)
 		},
 	}
@@ -53,6 +57,10 @@ func runHub(ctx context.Context, config *hubconfig.Config, logger *slog.Logger) 
 	}
 	select {
 	case err := <-h.Failed():
+		if errors.Is(err, cluster.ErrRemoved) && h.Retiring() {
+			logger.Info("the hub has left its region", "node", config.Node)
+			return h.Close()
+		}
 		return errors.Join(fmt.Errorf("hub %s cannot go on: %w", config.Node, err), h.Close())
 	case <-stop.Done():
 	}

@@ -1,12 +1,12 @@
 package cli
 
 import (
-	"cmp"
 	"io"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/agent-reach/reach/internal/version"
 )
 
 type build struct {
@@ -15,13 +15,8 @@ type build struct {
 	Platform string `json:"platform"`
 }
 
-// currentBuild reads the version that the go command derives from the tag or commit.
 func currentBuild() build {
-	b := build{Version: "(devel)", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
-	if info, ok := debug.ReadBuildInfo(); ok {
-		b.Version = cmp.Or(info.Main.Version, b.Version)
-	}
-	return b
+	return build{Version: version.Current(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 }
 
 func versionCommand() *cobra.Command {

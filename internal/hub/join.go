@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agent-reach/reach/cluster"
 	"github.com/agent-reach/reach/federation"
 	"github.com/agent-reach/reach/federation/gossip"
-	"github.com/agent-reach/reach/internal/hubconfig"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/transport/peer"
 )
@@ -66,7 +66,7 @@ func (h *Hub) announce(ctx context.Context) error {
 
 func (h *Hub) heardFromAll() bool {
 	p := &h.parts
-	if slices.ContainsFunc(h.config.Members, func(m hubconfig.Member) bool { return m.Node != p.Node && !p.Presence.Heard(m.Node) }) {
+	if slices.ContainsFunc(p.Cluster.Status().Members, func(m cluster.MemberStatus) bool { return m.ID != p.Node && !p.Presence.Heard(m.ID) }) {
 		return false
 	}
 	regions := p.Gossip.Regions()

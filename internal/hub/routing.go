@@ -1,7 +1,6 @@
 package hub
 
 import (
-	"crypto/tls"
 	"fmt"
 
 	"github.com/agent-reach/reach/federation"
@@ -21,11 +20,8 @@ func (h *Hub) startMesh() (err error) {
 		Listen:    h.config.QUIC.Listen,
 		ServerTLS: p.Keys.HubServerTLS(""),
 		ClientTLS: p.Keys.HubClientTLS,
-		Identify: func(state tls.ConnectionState) (peer.Hub, error) {
-			hub, err := p.Keys.PeerOf(state)
-			return peer.Hub{Region: hub.Region, Node: hub.Name}, err
-		},
-		ResetKey: p.Keys.Derive("quic reset " + p.Node),
+		Identify:  h.identifyPeer,
+		ResetKey:  p.Keys.Derive("quic reset " + p.Node),
 		Serve: func(from peer.Hub) rpc.Service {
 			if <-h.wired; h.api == nil {
 				return rpc.Service{}
@@ -79,10 +75,7 @@ func (h *Hub) follow(change registry.Change) {
 		}
 		p.Presence.SetSiblings(siblings)
 	}
-	select {
-	case h.changed <- struct{}{}:
-	default:
-	}
+	nudge(h.changed)
 }
 
 func (h *Hub) startGossip() (err error) {
@@ -90,11 +83,12 @@ func (h *Hub) startGossip() (err error) {
 	p.Gossip, err = gossip.Start(gossip.Config{
 		Node: c.Node, Region: c.Region, Federation: p.Keys.Federation(),
 		Listen: c.Gossip.Listen, Advertise: c.Gossip.Advertise, Key: p.Keys.GossipKey(), Seeds: c.Seeds,
-		Signer: p.Keys, Dir: h.dataPath("gossip"), OnChange: p.Federation.Learn, Logger: p.Logger,
+		Signer: summaryKeys{p.Keys, p.View}, Dir: h.dataPath("gossip"), OnChange: p.Federation.Learn, Logger: p.Logger,
 	})
 	if err != nil {
 		return fmt.Errorf("starting gossip: %w", err)
 	}
 	h.closing("gossip", p.Gossip.Close)
+	h.followMembership()
 	return nil
 }

@@ -29,6 +29,8 @@ type Session struct {
 	Token  string
 	// Expires is the token's own end. It is accepted for Skew longer.
 	Expires time.Time
+	// Keyed is when the authority that signed the token was made.
+	Keyed time.Time
 	// Certificate is nil for a bearer, and from VerifyToken.
 	Certificate *x509.Certificate
 	// Chain is Certificate, followed by its authority's.
@@ -80,7 +82,7 @@ func (k *Keyring) VerifyToken(token string, now time.Time) (Session, error) {
 func sessionOf(claims *signedClaims, token string, chain []*x509.Certificate, now time.Time) (Session, error) {
 	s := Session{
 		Principal: principalOf(claims.Subject()), Bearer: claims.Binding == nil,
-		Token: token, Expires: claims.Expires(), Chain: chain,
+		Token: token, Expires: claims.Expires(), Chain: chain, Keyed: keyedAt(claims.authority),
 	}
 	if chain != nil {
 		s.Certificate = chain[0]

@@ -80,13 +80,17 @@ func (l *Link) keepRenewing(s *session) {
 	}
 }
 
-// prompts answers a hub that asks for a renewal at once.
+// prompts answers a hub that asks for a renewal at once, or tells of other hubs.
 func (l *Link) prompts(s *session) wire.MethodsFunc {
 	return func(ctx context.Context, request *wire.Request) (any, error) {
-		if request.Method != wire.MethodRenewNow {
+		switch request.Method {
+		case wire.MethodRenewNow:
+			return nil, l.renewOn(ctx, s)
+		case wire.MethodHubs:
+			return nil, l.hearHubs(s, request)
+		default:
 			return nil, wire.MethodNotFound(request.Method)
 		}
-		return nil, l.renewOn(ctx, s)
 	}
 }
 

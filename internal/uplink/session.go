@@ -28,6 +28,8 @@ type session struct {
 	hello     wire.Hello
 	// messageBytes is the hub's limit. Handlers read it, and may start before hello is in.
 	messageBytes atomic.Int64
+	// hubs is the hub's latest word on its region's addresses, if they changed after hello.
+	hubs atomic.Pointer[[]string]
 	// renewAt is the half-life of the credentials that opened the connection, by the hub's clock.
 	renewAt time.Time
 	// renewing is full while a renewal runs.

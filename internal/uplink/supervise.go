@@ -30,6 +30,9 @@ func (l *Link) supervise() {
 	for s := l.search(); s != nil; {
 		began := time.Now()
 		better, retired := l.watch(s, superseded)
+		if hubs := s.hubs.Load(); hubs != nil {
+			l.hubs.learn(*hubs)
+		}
 		if retired {
 			superseded = nil
 		}
@@ -103,6 +106,7 @@ func (l *Link) adopt(s *session) <-chan struct{} {
 		l.log.Info("WebSocket does not get through; using long polling", "hub", s.hub)
 	}
 	l.hubs.learn(s.hello.Hubs)
+	l.saveHubs(s.hello.Hubs)
 	l.hello.Store(&s.hello)
 	l.running.Go(func() { l.keepRenewing(s) })
 

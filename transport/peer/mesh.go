@@ -128,6 +128,9 @@ func (m *Mesh) Link(region, node string) *Link {
 // Links returns the links to a region, sorted by node. The slice is shared: do not change it.
 func (m *Mesh) Links(region string) []*Link { return (*m.regions.Load())[region] }
 
+// Review ends the connections of hubs that [Config.Identify] no longer accepts.
+func (m *Mesh) Review() { m.server.review() }
+
 // Drain refuses new connections, asks peers for no more calls, and waits for
 // those that are running. It does not wait for a [Link.Stream], which may never
 // end. This hub's own links go on working.

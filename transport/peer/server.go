@@ -3,6 +3,8 @@ package peer
 import (
 	"context"
 	"crypto/tls"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -134,6 +136,17 @@ func (s *server) forget(conn *quic.Conn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.lanes, conn)
+}
+
+func (s *server) review() {
+	s.mu.Lock()
+	conns := slices.Collect(maps.Keys(s.lanes))
+	s.mu.Unlock()
+	for _, conn := range conns {
+		if _, err := s.config.Identify(conn.ConnectionState().TLS); err != nil {
+			hangUp(conn, err.Error())
+		}
+	}
 }
 
 func (s *server) drain(ctx context.Context) error {

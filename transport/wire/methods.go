@@ -14,7 +14,7 @@ const (
 	MethodList             = "reach.registry.list"       // ListQuery; ServicePage
 	MethodGet              = "reach.registry.get"        // ServiceQuery; ServiceDetail
 	MethodClusterStatus    = "reach.cluster.status"      // none; ClusterStatus
-	MethodClusterRemove    = "reach.cluster.remove"      // HubRemoval; none
+	MethodClusterRemove    = "reach.cluster.remove"      // HubRemoval; HubRemoved
 	MethodFederationStatus = "reach.federation.status"   // none; FederationStatus
 )
 
@@ -140,7 +140,7 @@ type ClusterStatus struct {
 	Hubs   []HubStatus `json:"hubs"`
 }
 
-// HubRemoval names a stopped hub that is to leave its region for good.
+// HubRemoval names a hub that is to leave its region for good.
 type HubRemoval struct {
 	Node string `json:"node"`
 }
@@ -158,6 +158,12 @@ type HubStatus struct {
 	StateHash   string `json:"state_hash"`
 	Services    int    `json:"services"`
 	Connections int    `json:"connections"`
+	// Version is empty if the hub is unreachable, or of the first release, which does not tell.
+	Version string `json:"version,omitempty"`
+	// Unready is set while the hub takes no clients, because it is starting or draining.
+	Unready bool `json:"unready,omitzero"`
+	// Leaving is set from `reach cluster remove` until the hub has drained.
+	Leaving bool `json:"leaving,omitzero"`
 }
 
 // FederationStatus is what one hub knows of all regions.

@@ -96,10 +96,14 @@ class Connector:
             log.info("no WebSocket to %s (%s); trying long polling", address, error)
         return await Polling.open(self._dialer, address, client)
 
+    def learn(self, hubs: list[str]) -> None:
+        """Take a hub's word for its region's addresses."""
+        with suppress(ValueError):
+            self.learned = parse_addresses(hubs) or self.learned
+
     def _note_hello(self, session: Session, hello: dict[str, Any]) -> None:
         session.limits |= hello["limits"]
-        with suppress(ValueError):
-            self.learned = parse_addresses(hello["hubs"] or []) or self.learned
+        self.learn(hello["hubs"] or [])
         self._hub_ahead = _TIME.validate_python(hello["time"]).timestamp() - time.time()
 
     async def _is_outdated(self, session: Session) -> bool:

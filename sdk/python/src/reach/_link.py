@@ -154,7 +154,9 @@ class Link:
             session = successor or await self._find()
             began = time.monotonic()
             self._adopt(session)
-            if successor := await self._await_successor(session):
+            successor = await self._await_successor(session)
+            self._connector.learn(session.hubs)
+            if successor:
                 continue
             if not self._closed:
                 level = logging.INFO if session.draining else logging.WARNING

@@ -17,6 +17,7 @@ from ._threads import Tasks
 
 Message = dict[str, Any]
 DRAIN = "reach.session.drain"
+_HUBS = "reach.session.hubs"
 
 # Silence is counted in ticks, not seconds, so that a pause of this process is not blamed on the hub.
 _TICK = 0.25
@@ -72,6 +73,8 @@ class Session:
         self.left, self.cause = asyncio.Event(), ""
         self.ended = asyncio.Event()
         self.draining = False
+        #: The region's addresses, if they changed after hello.
+        self.hubs: list[str] = []
         self.tasks = Tasks()
         self._loop = asyncio.get_running_loop()
         self._ids = itertools.count(1)
@@ -210,6 +213,9 @@ class Session:
                 request = self._pending.get(message["params"]["id"])
                 if request and request.on_progress:
                     request.on_progress(message["params"].get("data"))
+            elif method == _HUBS:
+                self.hubs = message["params"]["hubs"] or []
+                self.answer(message["id"], b"result", b"{}")
             elif method == DRAIN:
                 self.draining = True
                 self.leave("it is stopping")
