@@ -63,6 +63,7 @@ func (s *Server) PeerService(from peer.Hub) rpc.Service {
 		}
 		return nil, wire.MethodNotFound(request.Method)
 	})}
+	service.AccountOf = s.accountOf
 	if from.Region == s.Region {
 		service.Calls = map[string]wire.Handler{wire.MethodDeliver: wire.HandlerFunc(s.deliver)}
 	} else {

@@ -25,14 +25,12 @@ func (s *Server) enter(r *http.Request, caller *wire.Caller) (*budget.Account, *
 	return account, nil
 }
 
-// AccountOf charges a call that another hub has passed on to the identity that
+// accountOf charges a call that another hub has passed on to the identity that
 // made it, so that callers who share a link do not share a limit.
-func AccountOf(room *budget.Budget, region string) func(*wire.Call) *budget.Account {
-	return func(call *wire.Call) *budget.Account {
-		if call.Caller != nil {
-			return room.Account(budget.Identity{Name: call.Caller.Name, Region: call.Caller.Region})
-		}
-		name, home, _ := strings.Cut(call.From, "@")
-		return room.Account(budget.Identity{Name: name, Region: cmp.Or(home, region)})
+func (s *Server) accountOf(call *wire.Call) *budget.Account {
+	if call.Caller != nil {
+		return s.Budget.Account(budget.Identity{Name: call.Caller.Name, Region: call.Caller.Region})
 	}
+	name, home, _ := strings.Cut(call.From, "@")
+	return s.Budget.Account(budget.Identity{Name: name, Region: cmp.Or(home, s.Region)})
 }

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -20,6 +21,9 @@ const movingTime = 3 * time.Second
 // Server answers clients and other hubs. It starts closed: see [Server.Open].
 type Server struct {
 	Parts
+	// Budget shares the hub's room among identities.
+	Budget *budget.Budget
+
 	methods     map[string]method
 	peerMethods map[string]peerMethod
 
@@ -34,6 +38,7 @@ type Server struct {
 // New returns a server.
 func New(parts Parts) *Server {
 	s := &Server{Parts: parts, methods: map[string]method{}, peerMethods: map[string]peerMethod{}, connections: map[*session]struct{}{}}
+	s.Budget = budget.New(parts.Limits)
 	s.addMethods()
 	s.draining, s.drain = context.WithCancel(context.Background())
 	return s

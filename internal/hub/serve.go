@@ -14,6 +14,7 @@ import (
 	"github.com/agent-reach/reach/internal/api"
 	"github.com/agent-reach/reach/internal/catalog"
 	"github.com/agent-reach/reach/internal/hubconfig"
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/front"
 )
 
@@ -51,7 +52,7 @@ func (h *Hub) startAPI() error {
 	mux.Handle("/", ways)
 	h.mountMCP(mux)
 	h.mountA2A(mux)
-	h.clients = h.serve(tls.NewListener(listener, p.Keys.APIServerTLS()), mux)
+	h.clients = h.serve(tls.NewListener(h.limitClients(h.api.Budget, listener), p.Keys.APIServerTLS()), mux)
 	return nil
 }
 
@@ -78,7 +79,7 @@ func (h *Hub) startMetrics() error {
 
 func (h *Hub) serve(listener net.Listener, handler http.Handler) *http.Server {
 	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: headerTimeout, MaxHeaderBytes: headerBytes, IdleTimeout: idleTimeout,
+		Handler: handler, ReadHeaderTimeout: headerTimeout, MaxHeaderBytes: headerBytes, IdleTimeout: idleTimeout, ConnContext: budget.ConnContext,
 		// Port scans and load balancers' probes fail the TLS handshake all day.
 		ErrorLog: slog.NewLogLogger(h.parts.Logger.Handler(), slog.LevelDebug),
 	}

@@ -15,12 +15,6 @@ const (
 	arrivalPoll = time.Millisecond
 	// reconnectAfter is how long a client that was refused a connection should stay away.
 	reconnectAfter = time.Second
-
-	refusalsPerSecond = 5000
-	refusalBurst      = 2 * refusalsPerSecond
-	// refusalBytes of a message take about as long to read as one refusal takes to write.
-	refusalBytes = 32 << 10
-	maxPause     = time.Second
 )
 
 // TransferTime is how long bytes take at 100 kB/s, the slowest link that a large message is given time for.
@@ -34,16 +28,10 @@ type Account struct {
 
 	bytes, arriving, connections atomic.Int64
 	// arrival is full while a message waits for room, and the others line up behind it.
-	arrival  chan struct{}
+	arrival chan struct{}
+	// yielding is the same for [Account.Yield].
+	yielding chan struct{}
 	refusals *rate.Limiter
-}
-
-// Identity is the account's holder.
-func (a *Account) Identity() Identity {
-	if a == nil {
-		return Identity{}
-	}
-	return a.identity
 }
 
 // Room is the account as a call carries it.
@@ -129,25 +117,5 @@ func (a *Account) Expect(bytes int, stop <-chan struct{}) bool {
 func (a *Account) Arrived(bytes int) {
 	if a != nil {
 		a.budget.arriving.release(&a.arriving, int64(bytes))
-	}
-}
-
-// Pace follows the refusal of a message of this size. It returns at once unless
-// the identity is refused so often that saying no would take the others' CPU.
-func (a *Account) Pace(bytes int, stop <-chan struct{}) {
-	if a == nil {
-		return
-	}
-	now := time.Now()
-	turn := a.refusals.ReserveN(now, 1+bytes/refusalBytes)
-	pause := turn.DelayFrom(now)
-	if pause > maxPause {
-		turn.CancelAt(now) // Or the debt would outlast the flood.
-	}
-	if pause > 0 {
-		select {
-		case <-time.After(min(pause, maxPause)):
-		case <-stop:
-		}
 	}
 }

@@ -64,7 +64,10 @@ func (b *Budget) Account(identity Identity) *Account {
 		maps.DeleteFunc(b.accounts, func(_ Identity, a *Account) bool { return a.bytes.Load() == 0 && a.connections.Load() == 0 })
 		b.sweepAt = max(firstSweep, 2*len(b.accounts))
 	}
-	a = &Account{budget: b, identity: identity, arrival: make(chan struct{}, 1), refusals: rate.NewLimiter(refusalsPerSecond, refusalBurst)}
+	a = &Account{
+		budget: b, identity: identity, arrival: make(chan struct{}, 1), yielding: make(chan struct{}, 1),
+		refusals: rate.NewLimiter(refusalsPerSecond, refusalBurst),
+	}
 	b.accounts[identity] = a
 	return a
 }

@@ -49,6 +49,7 @@ func (v *Visit) Open(gate Gate, r *http.Request) (refusal *wire.Error) {
 // Handle gives a call to the session, as a refused one if there is no room for it.
 func (v *Visit) Handle(ctx context.Context, call *wire.Call) (wire.Reply, error) {
 	account := v.Hold.Account
+	account.Yield(len(call.Payload))
 	if call.Refusal == nil {
 		if call.Refusal = account.Take(wire.CallBytes); call.Refusal == nil {
 			defer account.Release(wire.CallBytes)

@@ -6,10 +6,10 @@ package mcpserver
 import (
 	"cmp"
 	"context"
-	"runtime/debug"
 	"sync"
 	"time"
 
+	"github.com/agent-reach/reach/internal/version"
 	"github.com/agent-reach/reach/transport/front"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -68,10 +68,7 @@ type Server struct {
 // New makes a server.
 func New(config Config) *Server {
 	config.Limits = cmp.Or(config.Limits, wire.DefaultLimits())
-	s := &Server{config: config, version: "(devel)", known: newKnown(), post: newPost(), onStream: map[session]int{}}
-	if info, ok := debug.ReadBuildInfo(); ok {
-		s.version = cmp.Or(info.Main.Version, s.version)
-	}
+	s := &Server{config: config, version: version.Current(), known: newKnown(), post: newPost(), onStream: map[session]int{}}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
 }

@@ -18,9 +18,11 @@ func (c *Conn) respond(t *task, r *response) {
 		return
 	}
 	if refusal := t.hold.Cover(r.size()); refusal != nil {
-		*r = response{err: refusal}
+		if *r = (response{err: refusal}); c.outbox.stalled() {
+			c.abort(errSlowReader)
+		}
 	}
-	b, ok := c.beginAnswer(&t.hold, r.size())
+	b, ok := c.beginAnswer(t.caller, &t.hold, r.size())
 	c.server.release()
 	if ok {
 		c.outbox.commit(r.append(b, t.id))
@@ -32,7 +34,7 @@ func (c *Conn) respondAtOnce(id jsontext.Value, r *response) {
 	if id == nil {
 		return
 	}
-	if b, ok := c.beginAside(c.server.Account, r.size()); ok {
+	if b, ok := c.beginAside(budget.Identity{}, c.server.Account, r.size()); ok {
 		c.outbox.commit(r.append(b, id))
 	}
 }
@@ -42,22 +44,22 @@ func (t *task) Report(data jsontext.Value) {
 	if t.id == nil || t.ctx.Err() != nil {
 		return
 	}
-	if b, ok := t.conn.beginAside(t.hold.Account, envelopeBytes+len(data)); ok {
+	if b, ok := t.conn.beginAside(t.caller, t.hold.Account, envelopeBytes+len(data)); ok {
 		t.conn.outbox.commit(wire.AppendNotice(b, t.id, orNull(data)))
 	}
 }
 
 // beginAside is beginAnswer for a message that goes out even if account has no room for it.
-func (c *Conn) beginAside(account *budget.Account, size int) ([]byte, bool) {
+func (c *Conn) beginAside(who budget.Identity, account *budget.Account, size int) ([]byte, bool) {
 	hold := budget.Hold{Account: account}
 	hold.TryAdd(size)
-	return c.beginAnswer(&hold, size)
+	return c.beginAnswer(who, &hold, size)
 }
 
 // beginAnswer is outbox.begin for what the other end has asked for, and passes
 // hold on to the outbox. If too much of that piles up, the connection ends.
-func (c *Conn) beginAnswer(hold *budget.Hold, size int) ([]byte, bool) {
-	s := sender{who: hold.Account.Identity(), answerBytes: size, uncounted: hold.Account != nil && hold.Empty()}
+func (c *Conn) beginAnswer(who budget.Identity, hold *budget.Hold, size int) ([]byte, bool) {
+	s := sender{who: who, answerBytes: size, uncounted: hold.Account != nil && hold.Empty()}
 	b, err := c.outbox.begin(context.Background(), s)
 	if err != nil {
 		if hold.Release(); errors.Is(err, errSlowReader) {
@@ -98,7 +100,7 @@ func (c *Conn) receiveArray(decoder *wire.Decoder, frames []jsontext.Value, size
 		answer := group.appendArray(nil)
 		if answer != nil {
 			_ = group.hold.Cover(len(answer)) // Only refusals are not covered yet, and they must go out.
-			b, ok = c.beginAnswer(&group.hold, len(answer))
+			b, ok = c.beginAnswer(budget.Identity{}, &group.hold, len(answer))
 		}
 		if group.started {
 			c.server.release()

@@ -88,15 +88,19 @@ type end struct {
 }
 
 func withConn(t *testing.T, test func(*testing.T, *end)) {
-	synctest.Test(t, func(t *testing.T) {
-		e := &end{t: t, pipe: &pipe{in: make(chan string), out: make(chan string), closed: make(chan struct{})}}
-		e.Conn = rpc.New(e.pipe, e.service())
-		var running sync.WaitGroup
-		running.Go(func() { _ = e.Run() })
-		defer running.Wait()
-		defer e.Close()
-		test(t, e)
-	})
+	synctest.Test(t, func(t *testing.T) { runConn(t, func(*rpc.Service) {}, test) })
+}
+
+func runConn(t *testing.T, adjust func(*rpc.Service), test func(*testing.T, *end)) {
+	e := &end{t: t, pipe: &pipe{in: make(chan string), out: make(chan string), closed: make(chan struct{})}}
+	service := e.service()
+	adjust(&service)
+	e.Conn = rpc.New(e.pipe, service)
+	var running sync.WaitGroup
+	running.Go(func() { _ = e.Run() })
+	defer running.Wait()
+	defer e.Close()
+	test(t, e)
 }
 
 // send returns once the connection has done all that it can with frame.

@@ -22,6 +22,7 @@ type task struct {
 	conn    *Conn
 	ctx     context.Context
 	cancel  context.CancelFunc
+	caller  budget.Identity // whose turn its answer waits for, on a connection that callers share
 	hold    budget.Hold
 	slot    int // in inbound.tasks
 }
@@ -42,6 +43,9 @@ type inbound struct {
 
 func (in *inbound) add(c *Conn, m *wire.Message, account *budget.Account) *task {
 	t := &task{message: m, id: m.ID, conn: c, hold: budget.Hold{Account: account}}
+	if c.server.Account == nil {
+		t.caller = budget.CallerOf(&m.Call)
+	}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	in.mu.Lock()
 	t.slot = len(in.tasks)

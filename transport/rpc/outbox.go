@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/wire"
@@ -33,6 +34,9 @@ type outbox struct {
 	closed  bool
 	// Messages are numbered as queued. Those above taken surely never left.
 	numbered, taken uint64
+	// stalledOn is what taken was at stalledAt.
+	stalledOn uint64
+	stalledAt time.Time
 
 	wake    chan struct{}
 	writing *batch // the writer's own, like frames

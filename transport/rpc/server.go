@@ -86,7 +86,7 @@ func (s *server) accountOf(m *wire.Message) *budget.Account {
 
 // admit takes a place for m and adds its size bytes to hold, or marks it as refused.
 func (s *server) admit(m *wire.Message, hold *budget.Hold, size int) bool {
-	if m.Fault != nil {
+	if s.Account.Yield(size); m.Fault != nil {
 		return false
 	}
 	if excess := int(s.inFlight.Add(1)) - s.Limits.CallsInFlight; excess > 0 && !s.mayNest(m, excess) {

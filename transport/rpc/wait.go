@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"context"
+	"time"
 
 	"github.com/agent-reach/reach/transport/budget"
 )
@@ -11,6 +12,8 @@ const (
 	outboxBytes = 1 << 20
 	// uncountedBytes is the same for messages that no account had room for.
 	uncountedBytes = 4 << 10
+	// stallTime is how long a client may read nothing while its answers are being dropped.
+	stallTime = time.Second
 )
 
 // sender is who wants to queue a message.
@@ -55,6 +58,17 @@ func (o *outbox) waitForRoom(ctx context.Context, s sender) error {
 		o.mu.Lock()
 	}
 	return ctx.Err()
+}
+
+// stalled is asked when an answer finds no room. It reports whether the writer
+// has not moved since that happened before, stallTime ago or more.
+func (o *outbox) stalled() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.stalledAt.IsZero() || o.stalledOn != o.taken {
+		o.stalledAt, o.stalledOn = time.Now(), o.taken
+	}
+	return o.backlog > 0 && o.queued != nil && time.Since(o.stalledAt) >= stallTime
 }
 
 func (o *outbox) makeRoom() {
