@@ -122,6 +122,12 @@ func (h *Hub) PID() int {
 	return 0
 }
 
+// Exited reports whether the hub's process has ended unasked. [Hub.Kill] then says how.
+func (h *Hub) Exited() bool {
+	process, ok := h.running().(*Process)
+	return ok && process.exited()
+}
+
 // Get fetches /metrics, /healthz or /readyz. Any status but 200 is an error.
 func (h *Hub) Get(ctx context.Context, path string) (string, error) {
 	return localnet.Get(ctx, h.Hub, path)

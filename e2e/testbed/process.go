@@ -91,12 +91,19 @@ func (p *Process) Stop(ctx context.Context) error {
 
 // Kill sends SIGKILL and waits. It fails if the process had already failed by itself.
 func (p *Process) Kill() error {
+	if p.exited() {
+		return p.err
+	}
+	_ = p.cmd.Process.Kill() // fails only if it has just ended
+	<-p.ended
+	return nil
+}
+
+func (p *Process) exited() bool {
 	select {
 	case <-p.ended:
-		return p.err
+		return true
 	default:
-		_ = p.cmd.Process.Kill() // fails only if it has just ended
-		<-p.ended
-		return nil
+		return false
 	}
 }

@@ -70,10 +70,8 @@ func (r *Reachlet) awaitListening(ctx context.Context) error {
 			r.URL = "http://" + found[1]
 			return nil
 		}
-		select {
-		case <-r.ended:
+		if r.exited() {
 			cancel()
-		default:
 		}
 		return errors.New("the reachlet is not listening")
 	})
