@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/agent-reach/reach/transport/poll"
 	"github.com/agent-reach/reach/transport/rpc"
@@ -156,6 +157,23 @@ func TestAnAbandonedConnectionEnds(t *testing.T) {
 		}
 		host.Wait(context.Background())
 		if _, err := conn.ReadFrame(); err == nil || !strings.Contains(err.Error(), "stopped polling") {
+			t.Errorf("it ended with %v", err)
+		}
+	})
+}
+
+func TestAClientThatPollsButNeverAcknowledgesIsDropped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host := poll.NewHost("hub", messageBytes, nil)
+		conn := host.Open("me")
+		written := make(chan error, 1)
+		go func() { written <- conn.WriteFrames([][]byte{[]byte("1")}) }()
+		for range 40 {
+			_, err := host.Serve(t.Context(), poll.Request{Session: conn.ID(), Owner: "me", Method: http.MethodGet})
+			check(t, err)
+			time.Sleep(time.Second)
+		}
+		if err := <-written; err == nil || !strings.Contains(err.Error(), "does not acknowledge") {
 			t.Errorf("it ended with %v", err)
 		}
 	})

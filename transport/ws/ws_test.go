@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/rpc"
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/agent-reach/reach/transport/ws"
@@ -229,6 +230,24 @@ func TestWritingToAnEndThatReadsNothingFails(t *testing.T) {
 	}
 	if !errors.Is(err, os.ErrDeadlineExceeded) && !errors.Is(err, net.ErrClosed) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestATrickledMessageLosesItsRoom(t *testing.T) {
+	room := budget.New(wire.Limits{})
+	ours, theirs := accept(t, ws.Options{MessageBytes: 32 << 10, PingInterval: 50 * time.Millisecond, Timeout: time.Second, Account: room.Account(budget.Identity{})})
+	w, err := theirs.Writer(t.Context(), websocket.MessageText)
+	must(t, err)
+	_, err = w.Write(make([]byte, 24<<10))
+	must(t, err)
+	theirs.CloseRead(t.Context()) // It answers pings, and so is not silent.
+	if _, err := ours.ReadFrame(); !errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Fatalf("it ended with %v", err)
+	}
+	for _, usage := range room.Usage() {
+		if usage.Used != 0 {
+			t.Errorf("still held: %+v", usage)
+		}
 	}
 }
 
