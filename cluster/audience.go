@@ -85,7 +85,7 @@ func (a *audience) follow(id string, f *follower) {
 		if rep.State == done {
 			f.confirmed = at.Index
 			// A member that stays slow must not delay writes again and again.
-			f.lagging = f.lagging && time.Since(asked) > a.node.cfg.ElectionTimeout
+			f.lagging = f.lagging && time.Since(asked) > a.node.cfg.silence()/3
 		} else if f.trusts == trusts {
 			f.lagging = true
 		}

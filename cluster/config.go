@@ -59,6 +59,7 @@ type Config struct {
 	// Machines are the state machines that share the log, by name.
 	Machines map[string]StateMachine
 	// ElectionTimeout is how long a leader may stay silent. The default is 150 ms.
+	// One whose process has ended is replaced sooner.
 	ElectionTimeout time.Duration
 	// Logger defaults to discarding everything.
 	Logger *slog.Logger
@@ -79,7 +80,9 @@ const (
 func (c Config) withDefaults() Config {
 	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, 150*time.Millisecond)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
-	c.Advertise = cmp.Or(c.Advertise, c.Listener.Addr().String())
+	if c.Advertise == "" {
+		c.Advertise = c.Listener.Addr().String()
+	}
 	c.diskTimeout = cmp.Or(c.diskTimeout, max(5*time.Second, c.patience()))
 	c.trailingLogs = cmp.Or(c.trailingLogs, 1024)
 	return c
@@ -120,10 +123,10 @@ func (c Config) validate() error {
 }
 
 // patience is how long a write waits for a leader.
-func (c Config) patience() time.Duration { return max(2*time.Second, 8*c.ElectionTimeout) }
+func (c Config) patience() time.Duration { return max(2*time.Second, 4*c.ElectionTimeout) }
 
 // silence is how long a follower may leave heartbeats unanswered and still count as healthy.
-func (c Config) silence() time.Duration { return 3 * c.ElectionTimeout }
+func (c Config) silence() time.Duration { return max(500*time.Millisecond, c.ElectionTimeout) }
 
 func (c Config) raftConfig(logger hclog.Logger) *raft.Config {
 	rc := raft.DefaultConfig()

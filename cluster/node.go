@@ -59,6 +59,7 @@ func Start(cfg Config) (*Node, error) {
 	n.beginReign("", 0)
 	n.tasks.spawn(n.transport.relay)
 	n.tasks.spawn(n.followElections)
+	n.tasks.spawn(n.watchLeader)
 	n.tasks.spawn(n.snapshotWhenLarge)
 	n.tasks.spawn(func() { n.checkLineage(n.enter) })
 	n.tasks.spawn(func() { n.network.serve(n.serveControl) })

@@ -49,32 +49,41 @@ func newTransport(w *network, logger hclog.Logger, replicating func(string, uint
 // they can make replicas diverge (hashicorp/raft#695).
 func (*transport) SetHeartbeatHandler(func(raft.RPC)) {}
 
-// Consumer yields the requests from the network and those of offerCommit.
+// Consumer yields the requests from the network and those of inject.
 func (t *transport) Consumer() <-chan raft.RPC { return t.inbox }
 
 // offerCommit hands Raft the empty AppendEntries with which the leader would
 // announce a commit after CommitTimeout. Raft checks it like any other, so it
 // is refused unless the log holds that very entry.
 func (t *transport) offerCommit(ctx context.Context, leader string, term uint64, at position) bool {
-	answer := make(chan raft.RPCResponse, 1)
-	rpc := raft.RPC{RespChan: answer, Command: &raft.AppendEntriesRequest{
+	resp, ok := t.inject(ctx, &raft.AppendEntriesRequest{
 		RPCHeader:         raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(leader), Addr: []byte(leader)},
 		Term:              term,
 		PrevLogEntry:      at.Index,
 		PrevLogTerm:       at.Term,
 		LeaderCommitIndex: at.Index,
-	}}
+	}).(*raft.AppendEntriesResponse)
+	return ok && resp.Success
+}
+
+// standForElection hands Raft the request with which a leader names its successor.
+func (t *transport) standForElection(ctx context.Context) {
+	t.inject(ctx, &raft.TimeoutNowRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}})
+}
+
+// inject gives Raft a request as if from the network, and returns its response, or nil.
+func (t *transport) inject(ctx context.Context, request any) any {
+	answer := make(chan raft.RPCResponse, 1)
 	select {
-	case t.inbox <- rpc:
+	case t.inbox <- raft.RPC{RespChan: answer, Command: request}:
 	case <-ctx.Done():
-		return false
+		return nil
 	}
 	select {
 	case got := <-answer:
-		resp, ok := got.Response.(*raft.AppendEntriesResponse)
-		return ok && resp.Success
+		return got.Response
 	case <-ctx.Done():
-		return false
+		return nil
 	}
 }
 
