@@ -17,9 +17,12 @@ import (
 const (
 	protocolRaft    byte = 1
 	protocolControl byte = 2
+	protocolLineage byte = 3
+	// withLineage is set in that byte if a lineage follows.
+	withLineage byte = 0x80
 )
 
-// network carries both protocols over one port. It is Raft's stream layer, in
+// network carries the protocols over one port. It is Raft's stream layer, in
 // which the address of a member is its id: the host is looked up at each dial.
 type network struct {
 	cfg     Config
@@ -32,6 +35,7 @@ type network struct {
 	// entries from an earlier life. Until then Raft hears nothing.
 	admitted  atomic.Bool
 	raftConns chan net.Conn
+	lineage   lineage
 
 	mu    sync.Mutex
 	conns map[net.Conn]struct{} // nil once closed
@@ -54,17 +58,20 @@ func (w *network) serve(control func(net.Conn)) {
 }
 
 func (w *network) route(conn net.Conn, control func(net.Conn)) {
-	var protocol [1]byte
 	_ = conn.SetDeadline(time.Now().Add(rpcTimeout))
-	_, err := io.ReadFull(conn, protocol[:])
+	protocol, theirs, err := readGreeting(conn)
 	_ = conn.SetDeadline(time.Time{})
 	switch {
 	case errors.Is(err, io.EOF): // a port probe
 	case err != nil:
 		w.quiet.warn("refused a connection to the Raft port", "from", conn.RemoteAddr().String(), "error", err)
-	case protocol[0] == protocolControl:
+	case protocol == protocolLineage:
+		w.lineage.meet(theirs)
+		w.lineage.answer(conn)
+	case !w.lineage.meet(theirs):
+	case protocol == protocolControl:
 		control(conn)
-	case protocol[0] == protocolRaft && w.admitted.Load():
+	case protocol == protocolRaft && w.admitted.Load():
 		select {
 		case w.raftConns <- conn:
 			return
@@ -88,7 +95,7 @@ func (w *network) dial(ctx context.Context, id string, protocol byte) (net.Conn,
 	secure := tls.Client(raw, w.cfg.ClientTLS(id))
 	conn := w.track(raw, secure)
 	if err = secure.HandshakeContext(ctx); err == nil {
-		_, err = conn.Write([]byte{protocol})
+		_, err = conn.Write(w.lineage.greeting(protocol))
 	}
 	if err != nil {
 		conn.Close()
@@ -131,6 +138,9 @@ func (w *network) Close() error {
 		raw.Close()
 	}
 	w.conns = nil
+	if w.cfg.Listener == nil { // a recovery
+		return nil
+	}
 	return w.cfg.Listener.Close()
 }
 

@@ -27,6 +27,11 @@ func orFlags(cmd *cobra.Command, names ...string) *cobra.Command {
 	for i, name := range names {
 		cmd.Flags().String(name, "", "in place of the argument "+placeholders(cmd)[i])
 	}
+	return takingFlags(cmd, names)
+}
+
+// takingFlags passes the values of the named flags to cmd as its first arguments.
+func takingFlags(cmd *cobra.Command, names []string) *cobra.Command {
 	if check := cmd.Args; check != nil {
 		cmd.Args = func(cmd *cobra.Command, args []string) error { return check(cmd, withFlags(cmd, args, names)) }
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
-	"slices"
 	"sync"
 
 	"github.com/agent-reach/reach/cluster"
@@ -60,7 +59,7 @@ func Start(config *hubconfig.Config, logger *slog.Logger) (*Hub, error) {
 	for _, step := range []func() error{
 		h.openKeys, h.lockData, h.openAudit, h.startMesh,
 		h.startTrust, h.startIdentities, h.startSecrets, h.startRules, h.startQuota, h.startStepUp, h.startOnce, h.startSearch,
-		h.startRouting, h.startEndpoints, h.startWatch, h.startGossip, h.startCluster, h.startAPI, h.startMetrics,
+		h.startRouting, h.startEndpoints, h.startWatch, h.startBackups, h.startGossip, h.startCluster, h.startAPI, h.startMetrics,
 	} {
 		if err := step(); err != nil {
 			wired()
@@ -94,13 +93,7 @@ func (h *Hub) closing(part string, closePart func() error) {
 	})
 }
 
-func (h *Hub) stop() {
-	h.stopOnce.Do(func() {
-		for _, stop := range slices.Backward(h.stops) {
-			stop()
-		}
-	})
-}
+func (h *Hub) stop() { h.stopOnce.Do(h.unwind) }
 
 // Ready is closed when the hub has caught up with its region and takes clients.
 func (h *Hub) Ready() <-chan struct{} { return h.ready }
@@ -114,9 +107,13 @@ func (h *Hub) IsLeader() bool { return h.parts.Cluster.IsLeader() }
 // Shutdown takes no new work, lets running calls finish until ctx ends or
 // drain_timeout passes, and stops. It reports whether any had to be cut short.
 func (h *Hub) Shutdown(ctx context.Context) error {
+	defer h.stop()
+	return h.drain(ctx)
+}
+
+func (h *Hub) drain(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, h.config.DrainTimeout)
 	defer cancel()
-	defer h.stop()
 	var clients sync.WaitGroup
 	clients.Go(func() { h.api.Drain(ctx) })
 	clients.Go(func() {

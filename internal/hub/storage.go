@@ -59,24 +59,28 @@ func (h *Hub) openAudit() (err error) {
 	return nil
 }
 
-func (h *Hub) startCluster() error {
+// member describes this hub to its region's log, but for a listener.
+func (h *Hub) member() cluster.Config {
 	c, keys := h.config, h.parts.Keys
-	listener, err := listen("raft", c.Raft)
-	if err != nil {
-		return err
-	}
 	var members []cluster.Member
 	for _, member := range c.Members {
 		members = append(members, cluster.Member{ID: member.Node, Address: member.Raft})
 	}
-	h.parts.Cluster, err = cluster.Start(cluster.Config{
-		ID: c.Node, Dir: h.dataPath("raft"), Listener: listener, Advertise: c.Raft.Advertise, Members: members, Join: c.Join,
+	return cluster.Config{
+		ID: c.Node, Dir: h.dataPath("raft"), Advertise: c.Raft.Advertise, Members: members, Join: c.Join,
 		ServerTLS:       keys.HubServerTLS(c.Region),
 		ClientTLS:       func(node string) *tls.Config { return keys.HubClientTLS(c.Region, node) },
 		Machines:        h.machines,
 		ElectionTimeout: c.ElectionTimeout, Logger: h.parts.Logger,
-	})
-	if err != nil {
+	}
+}
+
+func (h *Hub) startCluster() (err error) {
+	member := h.member()
+	if member.Listener, err = listen("raft", h.config.Raft); err != nil {
+		return err
+	}
+	if h.parts.Cluster, err = cluster.Start(member); err != nil {
 		return err
 	}
 	h.closing("raft", h.parts.Cluster.Close)

@@ -21,7 +21,9 @@ type Config struct {
 	Region string
 	View   func() *registry.View
 	// Apply changes the region's registry.
-	Apply  func(context.Context, registry.Command) error
+	Apply func(context.Context, registry.Command) error
+	// Notice, if set, hears of each caller of this region that comes in, and may refuse it.
+	Notice func(context.Context, *wire.Caller) *wire.Error
 	Logger *slog.Logger
 }
 
@@ -103,7 +105,10 @@ func (k *Keeper) Admit(ctx context.Context, caller *wire.Caller) (context.Contex
 // and are themselves the home region's word for it.
 func (k *Keeper) Settle(ctx context.Context, caller *wire.Caller) *wire.Error {
 	if caller.Region == k.config.Region {
-		return nil
+		if k.config.Notice == nil {
+			return nil
+		}
+		return k.config.Notice(ctx, caller)
 	}
 	if granted := k.config.View().Identity(caller.String()); !granted.Active() || granted.Generation >= caller.Generation {
 		return nil

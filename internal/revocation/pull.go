@@ -31,10 +31,12 @@ type Page struct {
 }
 
 // Page answers [MethodPull].
-func (k *Keeper) Page(query Query) Page {
-	own := k.config.View().Revocations("")
-	page := Page{Digest: own.Digest()}
-	for revocation := range own.From(query.From) {
+func (k *Keeper) Page(query Query) Page { return PageOf(k.config.View().Revocations(""), query) }
+
+// PageOf returns the part of one region's revocations that query asks for.
+func PageOf(all registry.Revocations, query Query) Page {
+	page := Page{Digest: all.Digest()}
+	for revocation := range all.From(query.From) {
 		if len(page.Revocations) == pageSize {
 			page.Next = revocation.Name
 			break

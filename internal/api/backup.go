@@ -1,0 +1,77 @@
+package api
+
+import (
+	"context"
+	"sync"
+
+	"github.com/agent-reach/reach/internal/backup"
+	"github.com/agent-reach/reach/internal/revocation"
+	"github.com/agent-reach/reach/registry"
+	"github.com/agent-reach/reach/transport/peer"
+	"github.com/agent-reach/reach/transport/wire"
+)
+
+func (s *Server) addBackupMethods() {
+	s.methods[wire.MethodBackup] = action(takeBackup, func(none) string { return s.Region }).needs(registry.RoleAdmin)
+	s.methods[wire.MethodBackupPart] = answer(backupPart).needs(registry.RoleAdmin)
+	s.methods[wire.MethodRestorePart] = answer(restorePart).needs(registry.RoleAdmin)
+	s.methods[wire.MethodRestore] = action(restore, func(r wire.RestoreRequest) string {
+		if r.DryRun {
+			return s.Region + " (dry run)"
+		}
+		return s.Region
+	}).needs(registry.RoleAdmin)
+	s.peerMethods[backup.MethodRecall] = anyHub(remember)
+}
+
+func takeBackup(ctx context.Context, s *session, _ none) (wire.Backup, error) {
+	return s.Backups.Take(ctx)
+}
+
+func backupPart(_ context.Context, s *session, wanted wire.BackupPart) (wire.BackupPart, error) {
+	return s.Backups.Part(wanted, backup.PartSize(s.Limits))
+}
+
+func restorePart(ctx context.Context, s *session, part wire.BackupPart) (none, error) {
+	return none{}, s.Backups.Receive(ctx, part)
+}
+
+// restore runs to its end even if it revokes the admin who asked, or that one hangs up.
+func restore(ctx context.Context, s *session, request wire.RestoreRequest) (wire.Restored, error) {
+	admin := registry.Holder{Name: s.name(), Generation: s.caller.Load().Generation}
+	return s.Backups.Restore(context.WithoutCancel(ctx), request, admin)
+}
+
+func remember(_ context.Context, s *Server, from peer.Hub, query revocation.Query) (backup.Memory, error) {
+	return s.Backups.Remember(from.Region, query), nil
+}
+
+// Reconnect has clients register again, after a restore has replaced their
+// definitions and grants. Those that can move do so without failing a call. Any
+// other is closed only if a definition that it serves is gone.
+func (s *Server) Reconnect(ctx context.Context) {
+	var leaving sync.WaitGroup
+	defer leaving.Wait()
+	for _, session := range s.connected() {
+		if session.client.moves {
+			leaving.Go(func() { session.seeOff(ctx) })
+		} else if session.servesUndefined() {
+			leaving.Go(func() {
+				ctx, cancel := context.WithTimeout(ctx, movingTime)
+				defer cancel()
+				session.seeOff(ctx)
+			})
+		}
+	}
+}
+
+func (s *session) servesUndefined() bool {
+	s.providing.Lock()
+	defer s.providing.Unlock()
+	for _, i := range s.instances {
+		if s.View().Service(i.Service).Version(i.Version) == nil {
+			return true
+		}
+	}
+	return false
+}
