@@ -33,6 +33,7 @@ func command() error {
 	flag.DurationVar(&p.duration, "duration", 30*time.Minute, "how long faults go on")
 	flag.Uint64Var(&p.seed, "seed", rand.Uint64N(1e6), "chooses the faults and the traffic")
 	flag.DurationVar(&p.roundTrip, "round-trip", 80*time.Millisecond, "delay between regions, there and back")
+	flag.StringVar(&p.binary, "binary", "", "the reach program that a failed run left in its folder, to run again without building")
 	regions := flag.String("regions", "us,eu,ap", "two or more regions, of three hubs each")
 	flag.Parse()
 	if p.regions = strings.Split(*regions, ","); len(p.regions) < 2 || flag.NArg() > 0 {

@@ -22,7 +22,7 @@ import (
 const (
 	// keyLife is how long a region's workers fight over one service before they take the next.
 	keyLife = 4 * time.Second
-	// valueVersion is the version whose description is overwritten and deleted. It is the newest, so a get shows it.
+	// valueVersion is the version whose description is overwritten and deleted.
 	valueVersion = "1.0.0"
 )
 
@@ -112,12 +112,21 @@ func (g *registry) markAndRead(ctx context.Context, admin *reach.Client, region,
 	}
 }
 
+// get returns a key's value and versions as they were at one moment.
 func get(ctx context.Context, admin *reach.Client, region, key string) (value string, versions []string, err error) {
-	detail, err := admin.Get(ctx, wire.ServiceQuery{Service: key, Region: region})
-	if errors.Is(err, wire.ServiceNotFound) {
-		err = nil
+	for {
+		detail, err := admin.Get(ctx, wire.ServiceQuery{Service: key, Version: valueVersion, Region: region})
+		if !errors.Is(err, wire.ServiceNotFound) {
+			return detail.Description, detail.Versions, err
+		}
+		detail, err = admin.Get(ctx, wire.ServiceQuery{Service: key, Region: region})
+		if errors.Is(err, wire.ServiceNotFound) {
+			return "", nil, nil
+		}
+		if !slices.Contains(detail.Versions, valueVersion) { // Otherwise a value has come meanwhile.
+			return "", detail.Versions, err
+		}
 	}
-	return detail.Description, detail.Versions, err
 }
 
 // compareHashes holds each hub's state against the first that was seen at its index.

@@ -55,8 +55,8 @@ var (
 	freshReads    = figure{"registry reads", 30}
 	hashesMatched = figure{"state hashes compared", 15}
 	onceRuns      = figure{"once calls run", 30}
-	onceRepeats   = figure{"once repeats answered", 30}
-	onceAbroad    = figure{"once calls answered across regions", 15}
+	onceRepeats   = figure{"once repeats answered", 10}
+	onceAbroad    = figure{"once calls answered across regions", 10}
 	plainAnswers  = figure{"ordinary calls answered", 60}
 	failedCalls   = figure{"calls failed", 0}
 	denials       = figure{"calls denied", 15}

@@ -31,7 +31,9 @@ type plan struct {
 	faults    []fault
 	// longest bounds how long a fault is held, and rest is the mean pause between two in one region.
 	longest, rest time.Duration
-	patches       []testbed.Patch
+	// binary is the hubs' program. Without one, it is built with patches.
+	binary  string
+	patches []testbed.Patch
 }
 
 // run is a soak under way.
@@ -59,11 +61,12 @@ func (r *run) inLab(ctx context.Context) (err error) {
 	}
 	defer journal.Close()
 	r.journal = log.New(journal, "", log.Ltime|log.Lmicroseconds)
-	binary, err := testbed.BuildPatched(ctx, r.dir, r.patches...)
-	if err != nil {
-		return err
+	if r.binary == "" {
+		if r.binary, err = testbed.BuildPatched(ctx, r.dir, r.patches...); err != nil {
+			return err
+		}
 	}
-	options := testbed.Options{Regions: r.regions, Binary: binary, Settings: "profiling: true\n"}
+	options := testbed.Options{Regions: r.regions, Binary: r.binary, Settings: "profiling: true\n"}
 	if r.lab, err = lab.Start(ctx, lab.Options{Options: options, RoundTrip: r.roundTrip, Disks: true}); err != nil {
 		return err
 	}
