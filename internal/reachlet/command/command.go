@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agent-reach/reach/internal/reachlet/config"
+	"github.com/agent-reach/reach/internal/version"
 )
 
 // Main runs the program and returns its exit status.
@@ -21,7 +21,7 @@ func Main() int {
 		Long: `A reachlet runs beside your program. It provides local HTTP services through one
 outbound connection, and lends its identity to local callers on /rpc, /ws and /route.`,
 		Example:       "  reachlet start --config reach.yaml",
-		Version:       version(),
+		Version:       version.Current(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -33,7 +33,7 @@ outbound connection, and lends its identity to local callers on /rpc, /ws and /r
 		Short: "Print this program's version",
 		Args:  cobra.NoArgs,
 		Run: func(cmd *cobra.Command, _ []string) {
-			fmt.Fprintf(cmd.OutOrStdout(), "reachlet %s %s %s/%s\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			fmt.Fprintf(cmd.OutOrStdout(), "reachlet %s %s %s/%s\n", version.Current(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 		},
 	})
 	if err := root.Execute(); err != nil {
@@ -41,13 +41,6 @@ outbound connection, and lends its identity to local callers on /rpc, /ws and /r
 		return 1
 	}
 	return 0
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
 }
 
 func addConfigFlag(cmd *cobra.Command, path *string, fallback string) {
