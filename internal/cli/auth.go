@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-reach/reach/internal/cli/enroll"
+	"github.com/agent-reach/reach/internal/creds"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -19,7 +20,10 @@ func authCommand() *cobra.Command {
 }
 
 func authIssueCommand() *cobra.Command {
-	var request wire.IssueRequest
+	var (
+		request   wire.IssueRequest
+		ifMissing bool
+	)
 	cmd := &cobra.Command{
 		Use:   "issue NAME --out DIR",
 		Short: "Make an identity and write its credentials",
@@ -37,8 +41,14 @@ stay valid, and all of them share the name's grants.`,
 	addGrantFlags(cmd, &request.Grants)
 	cmd.Flags().BoolVar(&request.Bearer, "bearer", false, "make a token that works alone, for a client that cannot present a certificate")
 	cmd.Flags().Var((*durationFlag)(&request.TTL), "ttl", "how long it lasts, such as 12h or 30d (default a year, and 30d for a bearer token)")
+	cmd.Flags().BoolVar(&ifMissing, "if-missing", false, "succeed and change nothing if --out has this name's credentials already")
 	return clientCommand(cmd, func(s *session, args []string) error {
 		request.Name = args[0]
+		if kept, err := creds.Load(*out); ifMissing && err == nil && kept.Name() == request.Name {
+			return show(cmd, map[string]any{"name": kept.Name(), "region": kept.Region(), "dir": kept.Dir(), "kept": true}, func(w io.Writer) {
+				say(w, "Kept the credentials of %s@%s in %s.", kept.Name(), kept.Region(), kept.Dir())
+			})
+		}
 		identity, err := enroll.Issue(s.Context(), s, request, *out)
 		if err != nil {
 			return err

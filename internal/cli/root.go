@@ -63,7 +63,7 @@ func newRoot() *cobra.Command {
 	section("Start here", devCommand(), doctorCommand())
 	section("Find and call", callCommand(), orFlags(pingCommand(), "service"), registryCommand(), traceCommand(), mcpCommand())
 	section("Govern", applyCommand(), approvalsCommand(), auditCommand(), authCommand(), policyCommand(), secretCommand())
-	section("Run hubs", caCommand(), clusterCommand(), federationCommand(), hubCommand(), initCommand())
+	section("Run hubs", caCommand(), clusterCommand(), federationCommand(), hubCommand(), initCommand(), installKeysCommand(), probeCommand())
 	addCompletions(root)
 	root.Example = `  reach dev                                  # two local regions with demo agents
   reach call order place '{"user_id": 42}'   # in another terminal`

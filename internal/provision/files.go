@@ -16,7 +16,7 @@ func (s *site) prepare(plan Plan) ([]Hub, error) {
 	}
 	for _, hub := range added {
 		// Even without keys, such a folder may hold another federation's data.
-		if s.exists(hub.Node) {
+		if !vacant(s.path(hub.Node)) {
 			return nil, fmt.Errorf("%s: %w and is never overwritten; move it away, or choose another folder", s.path(hub.Node), fs.ErrExist)
 		}
 		authority, err := s.authority(hub)
