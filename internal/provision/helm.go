@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,8 +19,9 @@ import (
 )
 
 const (
-	clustersFile    = caDir + "/helm.json"
-	clustersVersion = 1
+	// clusterFile, beside a region's authority, says that it runs from the chart.
+	clusterFile    = "cluster.json"
+	clusterVersion = 1
 	// maxChartRegion keeps reach-REGION-N-external, the chart's longest name, a DNS label.
 	maxChartRegion = 40
 )
@@ -31,16 +33,15 @@ type Cluster struct {
 	Domain    string `json:"domain"`
 }
 
-// clusters records the regions that run from the chart.
-type clusters struct {
-	Version int                `json:"version"`
-	Regions map[string]Cluster `json:"regions"`
+type clusterRecord struct {
+	Version int     `json:"version"`
+	Cluster Cluster `json:"cluster"`
 }
 
 // InitHelm is [Init] for regions that run from the Helm chart: it also writes their
 // values and Secrets. A region with no hosts is reached only from inside its cluster.
 func InitHelm(plan Plan, cluster Cluster) ([]Hub, error) {
-	known, err := loadClusters(plan.Dir)
+	charted, err := HelmRegions(plan.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +50,7 @@ func InitHelm(plan Plan, cluster Cluster) ([]Hub, error) {
 	for i := range plan.Regions {
 		region := &plan.Regions[i]
 		present := slices.DeleteFunc(slices.Clone(earlier), func(h Hub) bool { return h.Region != region.Name })
-		if err := known.admit(region, cluster, len(present), plan.HubsPerRegion); err != nil {
+		if charted[region.Name], err = charted[region.Name].admit(region, cluster, len(present), plan.HubsPerRegion); err != nil {
 			return nil, fmt.Errorf("region %s: %w", region.Name, err)
 		}
 	}
@@ -57,36 +58,38 @@ func InitHelm(plan Plan, cluster Cluster) ([]Hub, error) {
 	if err != nil {
 		return nil, err
 	}
-	record, err := encode(known)
-	if err == nil {
-		err = pki.ReplaceFile(filepath.Join(plan.Dir, clustersFile), record)
+	for _, region := range plan.Regions {
+		record, err := encode(clusterRecord{clusterVersion, charted[region.Name]})
+		if err == nil {
+			err = pki.ReplaceFile(filepath.Join(plan.Dir, regionsDir, region.Name, clusterFile), record)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	if err == nil {
-		err = writeHelm(plan.Dir, false)
-	}
-	return hubs, err
+	return hubs, writeHelm(plan.Dir, false)
 }
 
-// admit records a region's cluster, and names its pods if it has no hosts.
-func (c *clusters) admit(region *Region, asked Cluster, present, count int) error {
-	known, charted := c.Regions[region.Name]
-	cluster := Cluster{cmp.Or(asked.Namespace, known.Namespace, "reach"), cmp.Or(asked.Domain, known.Domain, "cluster.local")}
+// admit returns the cluster of a region that so far has c, and names its pods if it has no hosts.
+func (c Cluster) admit(region *Region, asked Cluster, present, count int) (Cluster, error) {
+	charted := c != Cluster{}
+	cluster := Cluster{cmp.Or(asked.Namespace, c.Namespace, "reach"), cmp.Or(asked.Domain, c.Domain, "cluster.local")}
 	switch {
 	case len(region.Name) > maxChartRegion:
-		return fmt.Errorf("its name goes into Kubernetes names, so it may have %d characters at most", maxChartRegion)
+		return c, fmt.Errorf("its name goes into Kubernetes names, so it may have %d characters at most", maxChartRegion)
 	case present > 0 && !charted:
-		return errors.New("it does not run from the chart; leave out --helm")
-	case charted && cluster != known:
-		return fmt.Errorf("it runs in the namespace %s of %s; leave out --namespace and --cluster-domain", known.Namespace, known.Domain)
+		return c, errors.New("it does not run from the chart; leave out --helm")
+	case charted && cluster != c:
+		return c, fmt.Errorf("it runs in the namespace %s of %s; leave out --namespace and --cluster-domain", c.Namespace, c.Domain)
 	}
 	for _, label := range append(strings.Split(cluster.Domain, "."), cluster.Namespace) {
 		if err := identity.CheckLabel(label); err != nil {
-			return fmt.Errorf("in --namespace or --cluster-domain, the %w", err)
+			return c, fmt.Errorf("in --namespace or --cluster-domain, the %w", err)
 		}
 	}
 	for _, address := range region.Hosts {
 		if host, _, err := parseHost(address); err == nil && net.ParseIP(host).IsLoopback() {
-			return fmt.Errorf("no pod can reach %s; give names that other clusters can reach, or no hosts at all", address)
+			return c, fmt.Errorf("no pod can reach %s; give names that other clusters can reach, or no hosts at all", address)
 		}
 	}
 	if len(region.Hosts) == 0 {
@@ -98,8 +101,7 @@ func (c *clusters) admit(region *Region, asked Cluster, present, count int) erro
 			region.Hosts = append(region.Hosts, cluster.pod(region.Name, fmt.Sprintf("%s-%d", region.Name, present+i+1)))
 		}
 	}
-	c.Regions[region.Name] = cluster
-	return nil
+	return cluster, nil
 }
 
 // pod is the name that the chart's headless Service gives a hub.
@@ -114,31 +116,29 @@ func (c Cluster) serviceNames(region string) []string {
 	return []string{name, inNamespace, inNamespace + ".svc", inNamespace + ".svc." + c.Domain}
 }
 
-func loadClusters(dir string) (*clusters, error) {
-	c := &clusters{Version: clustersVersion, Regions: map[string]Cluster{}}
-	path := filepath.Join(dir, clustersFile)
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return c, nil
-	} else if err != nil {
-		return nil, err
-	}
-	if err := strictfile.Decode(path, data, c); err != nil {
-		return nil, err
-	}
-	if c.Version != clustersVersion {
-		return nil, fmt.Errorf("%s has version %d; use the release that wrote it, or a later one", path, c.Version)
-	}
-	return c, nil
-}
-
 // HelmRegions returns the cluster of each region in dir that runs from the chart.
 func HelmRegions(dir string) (map[string]Cluster, error) {
-	c, err := loadClusters(dir)
+	names, err := fs.Glob(os.DirFS(dir), path.Join(regionsDir, "*", clusterFile))
 	if err != nil {
 		return nil, err
 	}
-	return c.Regions, nil
+	regions := map[string]Cluster{}
+	for _, name := range names {
+		file := filepath.Join(dir, name)
+		data, err := os.ReadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		var record clusterRecord
+		if err := strictfile.Decode(file, data, &record); err != nil {
+			return nil, err
+		}
+		if record.Version != clusterVersion {
+			return nil, fmt.Errorf("%s has version %d; use the release that wrote it, or a later one", file, record.Version)
+		}
+		regions[path.Base(path.Dir(name))] = record.Cluster
+	}
+	return regions, nil
 }
 
 // RefreshHelm writes every Secret anew, with certificates that start now under the present root.

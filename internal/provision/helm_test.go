@@ -86,3 +86,16 @@ func TestHelmRefusesWhatKubernetesCannotRun(t *testing.T) {
 		t.Error("a refusal changed the folder")
 	}
 }
+
+func TestRetiredRegionLeavesNoSecretToItsSuccessor(t *testing.T) {
+	dir := t.TempDir()
+	plan := provision.Plan{Dir: dir, Regions: []provision.Region{{Name: "us"}, {Name: "eu"}}}
+	must(provision.InitHelm(plan, provision.Cluster{}))
+	retired := secretKeys(t, dir, "eu", "eu-1").Authority()
+	must(provision.RetireRegion(dir, "eu"))
+	plan.Add, plan.Regions = true, plan.Regions[1:]
+	must(provision.InitHelm(plan, provision.Cluster{Namespace: "elsewhere"}))
+	if secretKeys(t, dir, "eu", "eu-1").Authority().Equal(retired) {
+		t.Error("the new region has the old one's keys")
+	}
+}

@@ -56,7 +56,7 @@ func (s *site) moveAside(region string) (string, error) {
 	if err := os.MkdirAll(s.path(aside), 0o700); err != nil {
 		return "", err
 	}
-	moves := map[string]string{path.Join(regionsDir, region): caDir, path.Join(adminDir, region): adminDir}
+	moves := map[string]string{path.Join(regionsDir, region): caDir, path.Join(adminDir, region): adminDir, path.Join(helmDir, region): helmDir}
 	for _, hub := range s.layout.region(region) {
 		moves[hub.Node] = hub.Node
 	}
