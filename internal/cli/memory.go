@@ -7,7 +7,7 @@ import (
 )
 
 // heapShare of a container's memory leaves the rest to socket buffers and mapped files.
-const heapShare = 0.75
+const heapShare = 0.8
 
 // fitMemory has the collector keep the process within its cgroup's limit, unless GOMEMLIMIT is set.
 func fitMemory(logger *slog.Logger) {

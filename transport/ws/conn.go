@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -23,6 +24,8 @@ import (
 
 const (
 	readBufferBytes = 8 << 10
+	// secureBufferBytes is less because TLS buffers whole records, and every idle connection holds one.
+	secureBufferBytes = 2 << 10
 	// writeBufferBytes is a multiple of the largest TLS record.
 	writeBufferBytes = 64 << 10
 	closeTimeout     = 100 * time.Millisecond
@@ -87,7 +90,11 @@ func newConn(conn net.Conn, early *bufio.Reader, state ws.State, options Options
 		buffered, _ := early.Peek(early.Buffered())
 		source = io.MultiReader(bytes.NewReader(bytes.Clone(buffered)), source)
 	}
-	c.reader = wsutil.Reader{Source: bufio.NewReaderSize(source, readBufferBytes), State: state, OnIntermediate: c.control}
+	size := readBufferBytes
+	if _, secure := conn.(*tls.Conn); secure {
+		size = secureBufferBytes
+	}
+	c.reader = wsutil.Reader{Source: bufio.NewReaderSize(source, size), State: state, OnIntermediate: c.control}
 	c.keeper.Go(c.keepAlive)
 	return c
 }
