@@ -16,7 +16,7 @@ func (n *Node) enter() {
 	n.Lead(n.callAbsent)
 	if !n.network.admitted.Load() {
 		if len(n.others()) == 0 { // With nobody to ask, it listens for a leader that misses it.
-			pause(n.ctx, min(n.cfg.silence(), time.Second))
+			pause(n.ctx, n.cfg.silence())
 		}
 		if !n.keepTrying("waiting to found or join the cluster", n.gainAdmission) {
 			return

@@ -95,7 +95,7 @@ func (o *office) barrier(ctx context.Context) reply {
 func (o *office) awaitQuorum(ctx context.Context) bool {
 	n := o.node
 	now := time.Now()
-	since := now.Add(-n.cfg.ElectionTimeout / 50)
+	since := now.Add(-n.cfg.silence() / 150)
 	return n.transport.answers.until(ctx, func() bool {
 		if o.majorityAnswered(n.servers(), since) {
 			return true

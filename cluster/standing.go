@@ -60,10 +60,12 @@ func (o *office) standing(ctx context.Context, id string) reply {
 // has lost its disk may not find the cluster in its configuration: the only
 // founder of a region that has since grown lists nobody else.
 func (n *Node) callAbsent(ctx context.Context) {
-	for pause(ctx, n.cfg.ElectionTimeout/2) {
+	// A member with nobody to ask waits for silence, so this must come well within that.
+	soon := n.cfg.silence() / 3
+	for pause(ctx, soon/2) {
 		for _, s := range n.servers() {
-			if id := string(s.ID); id != n.cfg.ID && !n.transport.answeredSince(id, time.Now().Add(-n.cfg.ElectionTimeout)) {
-				call, cancel := context.WithTimeout(ctx, n.cfg.ElectionTimeout)
+			if id := string(s.ID); id != n.cfg.ID && !n.transport.answeredSince(id, time.Now().Add(-soon)) {
+				call, cancel := context.WithTimeout(ctx, n.cfg.silence())
 				n.links.call(call, id, request{Op: opProbe, Member: n.self()})
 				cancel()
 			}

@@ -36,6 +36,8 @@ type Hello struct {
 	Hubs   []string  `json:"hubs"`
 	Limits Limits    `json:"limits"`
 	Time   time.Time `json:"time"`
+	// CutOff is set by a hub that reaches no majority of its region. Another hub may serve better.
+	CutOff bool `json:"cut_off,omitzero"`
 }
 
 // Registration is the result of registering.
