@@ -58,7 +58,7 @@ type Config struct {
 	ClientTLS func(id string) *tls.Config
 	// Machines are the state machines that share the log, by name.
 	Machines map[string]StateMachine
-	// ElectionTimeout is how long a leader may stay silent. The default is 150 ms.
+	// ElectionTimeout is how long a leader may stay silent. The default is 500 ms.
 	// One whose process has ended is replaced sooner.
 	ElectionTimeout time.Duration
 	// Logger defaults to discarding everything.
@@ -78,7 +78,7 @@ const (
 )
 
 func (c Config) withDefaults() Config {
-	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, 150*time.Millisecond)
+	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, 500*time.Millisecond)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	if c.Advertise == "" {
 		c.Advertise = c.Listener.Addr().String()

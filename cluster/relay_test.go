@@ -10,7 +10,7 @@ import (
 func TestFollowersAnswerHeartbeatsDuringASlowWrite(t *testing.T) {
 	t.Parallel()
 	r := newRegion(t, 3)
-	r.adjust = func(c *Config) { c.diskTimeout, c.ElectionTimeout = time.Minute, 400*time.Millisecond }
+	r.adjust = func(c *Config) { c.diskTimeout = time.Minute }
 	r.start(r.hubs...)
 	r.ready(r.hubs...)
 	leader, followers := r.roles()

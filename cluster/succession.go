@@ -11,25 +11,31 @@ import (
 	"github.com/hashicorp/raft"
 )
 
+// knocksPerTurn has voters stand one after another, so that they do not split the vote.
+const knocksPerTurn = 5
+
 // watchLeader replaces a dead leader without waiting out the election timeout,
 // which can then be long enough for a leader that is merely busy. Only the host
 // of a dead one says that its port is closed.
 func (n *Node) watchLeader() {
 	timeout := n.cfg.ElectionTimeout
 	// last outlives its term, as the first to stand loses if its log is the shorter.
-	for last := ""; pause(n.ctx, timeout/10); {
+	last, knocks := "", 0
+	for pause(n.ctx, timeout/10) {
 		if leader, _ := n.currentLeader(); leader != "" {
 			last = leader
 		}
-		// Voters stand one after another, so that they do not split the vote. Giving a vote counts as contact.
-		ahead, quiet := n.votersAhead(last), time.Since(n.raft.LastContact())
-		due := timeout/5 + time.Duration(ahead)*timeout/2
-		if ahead < 0 || quiet < due || quiet > 3*timeout || !n.portClosed(last) {
+		// Giving a vote counts as contact. After three timeouts, Raft's own elections are under way.
+		quiet := time.Since(n.raft.LastContact())
+		if quiet < timeout/5 || quiet > 3*timeout || n.votersAhead(last) < 0 || !n.portClosed(last) {
+			knocks = 0
 			continue
 		}
-		n.cfg.Logger.Info("the leader's port is closed; standing for election", "leader", last)
-		n.transport.standForElection(n.ctx)
-		last = ""
+		if knocks++; knocks > n.votersAhead(last)*knocksPerTurn {
+			n.cfg.Logger.Info("the leader's port is closed; standing for election", "leader", last)
+			n.transport.standForElection(n.ctx)
+			last = ""
+		}
 	}
 }
 
