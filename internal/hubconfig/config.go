@@ -93,7 +93,7 @@ func (c *Config) fillDefaults() {
 	c.DataDir = cmp.Or(c.DataDir, "data")
 	c.KeysDir = cmp.Or(c.KeysDir, "keys")
 	c.DrainTimeout = cmp.Or(c.DrainTimeout, 5*time.Minute)
-	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, 150*time.Millisecond)
+	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, 500*time.Millisecond)
 	c.TokenTTL = cmp.Or(c.TokenTTL, identity.TokenTTL)
 	c.Limits = c.Limits.WithDefaults()
 	c.Audit.MaxAge = cmp.Or(c.Audit.MaxAge, 30*24*time.Hour)

@@ -33,7 +33,7 @@ func TestDefaults(t *testing.T) {
 	got, dir, err := load(t, minimal+"limits:\n", nil)
 	want := &hubconfig.Config{
 		Version: 1, Node: "us-1", Region: "us", DataDir: filepath.Join(dir, "data"), KeysDir: filepath.Join(dir, "keys"),
-		LogLevel: slog.LevelInfo, DrainTimeout: 5 * time.Minute, ElectionTimeout: 150 * time.Millisecond, TokenTTL: time.Hour,
+		LogLevel: slog.LevelInfo, DrainTimeout: 5 * time.Minute, ElectionTimeout: 500 * time.Millisecond, TokenTTL: time.Hour,
 		API:     hubconfig.Port{Listen: ":8080", Advertise: "a.test:8080"},
 		Raft:    hubconfig.Port{Listen: ":7000", Advertise: "a.test:7000"},
 		Gossip:  hubconfig.Port{Listen: ":7946", Advertise: "a.test:7946"},
