@@ -21,8 +21,7 @@ func buildPrevious(t *testing.T) string {
 	for _, words := range [][]string{
 		{"git", "-C", "../..", "archive", "-o", archive, previousRelease},
 		{"tar", "-C", dir, "-xf", archive},
-		// Without the folder's name in it, the build is cached between runs.
-		{"go", "-C", dir, "build", "-trimpath", "-buildvcs=false", "-o", "reach", "./cmd/reach"},
+		{"go", "-C", dir, "build", "-buildvcs=false", "-o", "reach", "./cmd/reach"},
 	} {
 		if output, err := exec.CommandContext(t.Context(), words[0], words[1:]...).CombinedOutput(); err != nil {
 			t.Fatalf("%v: %v\n%s", words, err, output)
