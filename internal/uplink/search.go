@@ -32,6 +32,8 @@ type race struct {
 	dialing  map[string]bool
 	failures failures
 	winner   *session
+	// fallback is a hub that is cut off from its region. It wins only if the round finds no other.
+	fallback *session
 }
 
 type dialResult struct {
@@ -58,7 +60,8 @@ func (l *Link) search() *session {
 		if scheduled && r.open() {
 			l.log.Warn("not connected; still trying", "error", r.failures.explain())
 		}
-		r.wait(time.Until(due), nil, l.wanted)
+		r.wait(time.Until(due), func() bool { return r.fallback != nil }, l.wanted)
+		r.settle()
 	}
 	return r.winner
 }
@@ -76,7 +79,7 @@ func (r *race) round() {
 		}
 	}
 	r.wait(patience, func() bool { return len(r.dialing) == 0 || len(r.failures) > 0 && r.failures.refusal() == nil }, nil)
-	if !r.open() {
+	if r.settle(); !r.open() {
 		return
 	}
 	known := unanswered(hubs)
@@ -88,6 +91,27 @@ func (r *race) round() {
 			l.log.Debug("the credentials on disk are unusable", "error", err)
 		}
 	}
+}
+
+func (r *race) note(result dialResult) {
+	switch s := result.session; {
+	case s == nil || !s.hello.CutOff:
+		r.winner, r.failures[result.hub] = s, result.err
+	case r.fallback == nil:
+		r.fallback = s
+	default:
+		s.conn.Close()
+	}
+}
+
+// settle takes the fallback, or closes it if there is a winner.
+func (r *race) settle() {
+	if r.winner == nil {
+		r.winner = r.fallback
+	} else if r.fallback != nil {
+		r.fallback.conn.Close()
+	}
+	r.fallback = nil
 }
 
 func (r *race) start(hub string) {
@@ -150,7 +174,7 @@ func (r *race) wait(d time.Duration, enough func() bool, wake <-chan struct{}) {
 		select {
 		case result := <-r.results:
 			delete(r.dialing, result.hub)
-			r.winner, r.failures[result.hub] = result.session, result.err
+			r.note(result)
 		case <-r.ctx.Done():
 		case <-wake:
 			return
