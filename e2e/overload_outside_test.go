@@ -53,9 +53,10 @@ func TestOutsideOverload(t *testing.T) {
 	connectIdle(t, client("replica"), hub)
 	t.Logf("with %d idle agents: RSS %d MiB", *overloadIdle, peakRSS(t, hub.PID()))
 
-	ctx, cancel := context.WithTimeout(t.Context(), *overloadFor)
-	defer cancel()
+	ctx, cancel := context.WithCancel(t.Context())
 	var load sync.WaitGroup
+	defer load.Wait()
+	defer cancel()
 	for i, service := range slices.Repeat(overloadServices, 16) {
 		load.Go(func() { pester(ctx, flooder, hub, invokeEcho(service, "{}"), 64, true) })
 		if i < 12 {
@@ -74,15 +75,17 @@ func TestOutsideOverload(t *testing.T) {
 			}
 		}
 	})
+	refusals := func() float64 {
+		return limitMetric(t, hub, "refusals_total", "identity_bytes") + limitMetric(t, hub, "refusals_total", "hub_bytes")
+	}
+	<-time.After(*overloadFor)
+	eventually(t, "the load to reach a limit", func() bool { return refusals() > 0 })
+	cancel()
 	load.Wait()
 
 	_, err = hub.Get(t.Context(), "/readyz")
 	check(t, err)
-	refusals := limitMetric(t, hub, "refusals_total", "identity_bytes") + limitMetric(t, hub, "refusals_total", "hub_bytes")
-	t.Logf("peak RSS %d MiB; %.0f refusals for bytes", peakRSS(t, hub.PID()), refusals)
-	if refusals == 0 {
-		t.Error("the load never reached a limit")
-	}
+	t.Logf("peak RSS %d MiB; %.0f refusals for bytes", peakRSS(t, hub.PID()), refusals())
 	if connected := limitMetric(t, hub, "used", "hub_connections"); connected < float64(*overloadIdle) {
 		t.Errorf("only %.0f connections are left", connected)
 	}

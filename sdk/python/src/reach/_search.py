@@ -70,7 +70,7 @@ class Search:
         )
 
     def _retry_after(self) -> float:
-        """Return how long to stay away if every hub has asked for that, spread so that clients do not return together."""
+        """Return how long to stay away if every hub has asked for that, with jitter."""
         asked = [(isinstance(failure, ReachError) and failure.retry_after) or 0 for failure in self._failures.values()]
         return min(min(asked, default=0), 60) * random.uniform(1, 1.5)
 
