@@ -52,7 +52,7 @@ func (l *Link) greet(ctx context.Context, route Route) (*session, error) {
 	s.conn = rpc.New(framer, rpc.Service{
 		Calls:   map[string]wire.Handler{wire.MethodExecute: executor{l, s}},
 		Methods: l.prompts(s),
-		Limits:  wire.TrustedLimits(),
+		Limits:  wire.TrustedLimits(), Trusting: true,
 	})
 	l.run(s)
 	outdated := make(chan bool, 1)

@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"bytes"
 	"unicode/utf8"
 
 	"github.com/agent-reach/reach/transport/wire"
@@ -31,7 +30,7 @@ func (n *node) accepts(value []byte) bool {
 // value passes the next value if it fits n.
 func (w *walk) value(n *node) bool {
 	if n == nil {
-		return w.skip()
+		return len(w.skip()) > 0
 	}
 	if w.depth == maxWalkDepth {
 		return false
@@ -81,7 +80,7 @@ func (w *walk) fitsOwn(n *node) bool {
 	case '[':
 		return n.types&arrayType != 0 && w.array(n)
 	case '"':
-		return n.types&stringType != 0 && n.fitsText(w.text())
+		return n.types&stringType != 0 && n.fitsText(w.skip())
 	}
 	token, kind := w.token()
 	return n.types&kind != 0 && (n.literals == nil || n.literals[string(token)]) &&
@@ -108,7 +107,7 @@ func (w *walk) object(n *node) bool {
 	var seen uint64
 	count := 0
 	for ; w.peek() == '"'; w.take(',') {
-		p, declared := n.properties[string(wire.Text(w.text()))]
+		p, declared := n.properties[string(wire.Text(w.skip()))]
 		if !declared {
 			p.node = n.additional
 		}
@@ -133,27 +132,13 @@ func (w *walk) array(n *node) bool {
 	return n.elements.holds(count)
 }
 
-// skip passes any value.
-func (w *walk) skip() bool {
-	for depth := 0; ; {
-		switch w.peek() {
-		case '{', '[':
-			w.at, depth = w.at+1, depth+1
-		case '}', ']':
-			w.at, depth = w.at+1, depth-1
-		case ',', ':':
-			w.at++
-		case '"':
-			w.text()
-		default:
-			if _, kind := w.token(); kind == 0 {
-				return false
-			}
-		}
-		if depth <= 0 {
-			return depth == 0
-		}
-	}
+// skip passes any value, and returns it.
+func (w *walk) skip() []byte {
+	w.peek()
+	rest := w.data[w.at:]
+	size := wire.ValueSize(rest)
+	w.at += size
+	return rest[:size]
 }
 
 // peek returns the next byte that is not white space, or zero at the end.
@@ -172,27 +157,6 @@ func (w *walk) take(c byte) bool {
 	}
 	w.at++
 	return true
-}
-
-// text passes the string at whose quote the walk stands, and returns it with its quotes.
-func (w *walk) text() []byte {
-	start := w.at
-	for end := start + 1; ; {
-		next := bytes.IndexByte(w.data[end:], '"')
-		if next < 0 {
-			w.at = len(w.data)
-			return nil
-		}
-		end += next + 1
-		backslashes := 0
-		for w.data[end-2-backslashes] == '\\' {
-			backslashes++
-		}
-		if backslashes%2 == 0 {
-			w.at = end
-			return w.data[start:end]
-		}
-	}
 }
 
 // token passes a number, a boolean or null. 1.0 counts as a fraction, which errs towards the library.

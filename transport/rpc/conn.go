@@ -83,7 +83,9 @@ func (c *Conn) Run() error {
 }
 
 func (c *Conn) read() error {
-	newDecoder := func() wire.Decoder { return wire.Decoder{Depth: c.server.Limits.JSONDepth, ExpectsReply: expectsReply} }
+	newDecoder := func() wire.Decoder {
+		return wire.Decoder{Depth: c.server.Limits.JSONDepth, Trusting: c.server.Trusting, ExpectsReply: expectsReply}
+	}
 	decoder, m := newDecoder(), newMessage()
 	for lastBytes := 0; ; {
 		if lastBytes > keptFrameBytes {

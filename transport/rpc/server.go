@@ -34,6 +34,8 @@ type Service struct {
 	// Methods answers all other requests. It may be nil.
 	Methods wire.Methods
 	Limits  wire.Limits
+	// Trusting is as for a [wire.Decoder].
+	Trusting bool
 	// Backlog is how many bytes of answers may wait for the other end to read
 	// before the connection is ended. Zero waits for ever.
 	Backlog int

@@ -18,6 +18,9 @@ type Decoder struct {
 	// Depth bounds the nesting of payloads and results. Zero says that the
 	// sender is a hub, whose messages need no checking.
 	Depth int
+	// Trusting says that the sender is this end's own hub, which has read each
+	// payload already. They are then only measured.
+	Trusting bool
 	// ExpectsReply says whether the result with this id is a [Reply]. It may be nil.
 	ExpectsReply func(id jsontext.Value) bool
 
@@ -45,7 +48,7 @@ func Split(frame []byte, limit int) (messages []jsontext.Value, isArray bool) {
 
 // Decode reads frame into m.
 func (d *Decoder) Decode(frame []byte, m *Message) {
-	if d.decode(frame, m, quick) != nil {
+	if d.plain.trusting = d.Trusting; d.decode(frame, m, quick) != nil {
 		d.decodeClosely(frame, m)
 	}
 }
@@ -186,7 +189,7 @@ func (d *Decoder) check(m *Message, versioned bool) *Error {
 		if m.Error == nil && m.Reply.Response == nil {
 			return invalidRequest("a response needs a result or an error")
 		}
-		return cmp.Or(CheckDepth(m.Reply.Response, d.Depth), CheckDepth(m.Error, d.Depth))
+		return cmp.Or(d.checkDepth(m.Reply.Response, d.Depth), d.checkDepth(m.Error, d.Depth))
 	case m.Method == "" || !versioned || m.IsResponse:
 		m.IsResponse = false
 		if m.ID == nil {

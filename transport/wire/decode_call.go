@@ -26,7 +26,7 @@ func (d *Decoder) readCall(method string, call *Call) {
 		call.Payload = jsontext.Value("{}")
 	}
 	if call.Refusal == nil {
-		call.Refusal = cmp.Or(CheckDepth(call.Payload, d.Depth), CheckDepth(call.Meta, d.Depth))
+		call.Refusal = cmp.Or(d.checkDepth(call.Payload, d.Depth), d.checkDepth(call.Meta, d.Depth))
 	}
 }
 

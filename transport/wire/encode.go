@@ -145,8 +145,9 @@ func appendText(b []byte, member, value string) []byte {
 
 func appendQuoted(b []byte, value string) []byte {
 	start := len(b)
-	if b = append(append(b, '"'), value...); plainPrefix(b[start+1:]) == len(value) {
-		return append(b, '"')
+	b = append(append(append(b, '"'), value...), '"')
+	if end, escaped := passText(b, start); end == len(b) && !escaped {
+		return b
 	}
 	b, _ = jsontext.AppendQuote(b[:start], value) // Broken UTF-8 is replaced.
 	return b

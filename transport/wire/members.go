@@ -2,36 +2,30 @@ package wire
 
 import (
 	"iter"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
-
-var scanners = sync.Pool{New: func() any { return new(scanner) }}
 
 // Members yields the unquoted names and raw values of a valid JSON object, as
 // slices of it. Any other value has none.
 func Members(object jsontext.Value) iter.Seq2[[]byte, jsontext.Value] {
 	return func(yield func([]byte, jsontext.Value) bool) {
-		s := scanners.Get().(*scanner)
-		defer s.release()
-		yielded := 0
-		// If the quick reading gives up, the other takes over where it stopped.
-		for _, mode := range [...]strictness{quick, lenient} {
-			if s.reset(object, mode); s.peek() != '{' || !s.beginObject() {
+		for rest := inside(object, '{'); ; {
+			var name, value jsontext.Value
+			name, rest = cutValue(rest)
+			if value, rest = cutValue(rest); len(value) == 0 || !yield(unquote(name), value) {
 				return
 			}
-			seen := 0
-			for name, ok := s.member(); ok; name, ok = s.member() {
-				value := s.value()
-				if seen++; value == nil || seen <= yielded {
-					continue
-				}
-				if yielded++; !yield(name, value) {
-					return
-				}
-			}
-			if s.finish() == nil {
+		}
+	}
+}
+
+// Elements is [Members] for an array.
+func Elements(array jsontext.Value) iter.Seq[jsontext.Value] {
+	return func(yield func(jsontext.Value) bool) {
+		for rest := inside(array, '['); ; {
+			var element jsontext.Value
+			if element, rest = cutValue(rest); len(element) == 0 || !yield(element) {
 				return
 			}
 		}
@@ -42,10 +36,24 @@ func Members(object jsontext.Value) iter.Seq2[[]byte, jsontext.Value] {
 // value. It allocates only if there are escapes.
 func Text(value jsontext.Value) []byte { return unquote(value) }
 
-func (s *scanner) release() {
-	if s.mode != quick {
-		s.reset(nil, s.mode)
+// inside returns what follows value's opening bracket, if it has that one.
+func inside(value []byte, bracket byte) []byte {
+	if value = skipSeparators(value); len(value) == 0 || value[0] != bracket {
+		return nil
 	}
-	s.reset(nil, quick)
-	scanners.Put(s)
+	return value[1:]
+}
+
+// cutValue splits off the next name or value. It is empty at a closing bracket.
+func cutValue(text []byte) (value, rest []byte) {
+	text = skipSeparators(text)
+	size := ValueSize(text)
+	return text[:size:size], text[size:]
+}
+
+func skipSeparators(text []byte) []byte {
+	for len(text) > 0 && (text[0] <= ' ' || text[0] == ',' || text[0] == ':') {
+		text = text[1:]
+	}
+	return text
 }

@@ -9,202 +9,252 @@ import (
 
 const (
 	plainDepth   = 32
-	plainMembers = 64
+	plainMembers = 256
+	// givenUp is the position after giving up. It lies past the end of any data, so nothing more is read.
+	givenUp = 1 << 30
 )
 
 // plainReader walks the JSON that nearly all messages are made of, several
 // times faster than jsontext. It never judges: at anything wrong or merely
 // unusual it gives up, and the frame is read again by jsontext. A fuzz test
 // holds the two equal.
+//
+// Its inner functions take a position and return the next, which keeps that in a register.
 type plainReader struct {
 	data []byte
 	at   int
-	// failed is set on giving up. From then on nothing is read.
-	failed bool
+	// trusting passes over objects and arrays unchecked.
+	trusting bool
 	// names holds the members so far of all open objects, to notice duplicates.
 	names []span
-	// open holds, for each open object, where its members begin in names.
-	open []int
+	// open holds the objects that were entered, as against passed over whole.
+	open []object
 }
 
 type span struct{ start, end int }
 
-func (r *plainReader) reset(data []byte) {
-	r.data, r.at, r.failed, r.names, r.open = data, 0, false, r.names[:0], r.open[:0]
+// object is one that is being read.
+type object struct {
+	// first is where its members begin in names.
+	first int
+	// marks has a bit for each name. Names with different bits need no comparing.
+	marks uint64
 }
 
-func (r *plainReader) giveUp() bool {
-	r.failed, r.at = true, len(r.data)
-	return false
+func (r *plainReader) reset(data []byte) {
+	r.data, r.at, r.names, r.open = data, 0, r.names[:0], r.open[:0]
 }
 
 // peek returns the next byte that is not white space, or zero at the end.
-func (r *plainReader) peek() byte {
-	for ; r.at < len(r.data); r.at++ {
-		if c := r.data[r.at]; c > ' ' || c != ' ' && c != '\n' && c != '\t' && c != '\r' {
-			return c
-		}
-	}
-	return 0
+func (r *plainReader) peek() (c byte) {
+	c, r.at = nextByte(r.data, r.at)
+	return c
 }
 
-func (r *plainReader) take(c byte) bool {
-	if r.peek() != c {
-		return false
-	}
-	r.at++
-	return true
+func (r *plainReader) ended() bool { return r.peek() == 0 && r.at == len(r.data) }
+
+// enter begins the object at whose bracket the reader stands.
+func (r *plainReader) enter() {
+	r.at, r.open = r.at+1, append(r.open, object{first: len(r.names)})
 }
 
-func (r *plainReader) ended() bool { return r.peek() == 0 && r.at == len(r.data) && !r.failed }
-
-// enter begins the object or array at whose bracket the reader stands.
-func (r *plainReader) enter() bool {
-	r.at++
-	r.open = append(r.open, len(r.names))
-	return len(r.open) <= plainDepth || r.giveUp()
-}
-
-func (r *plainReader) leave() {
-	last := len(r.open) - 1
-	r.names, r.open = r.names[:r.open[last]], r.open[:last]
-}
-
-// member returns the next name of the open object, or leaves the object.
+// member returns the next name of the entered object, or leaves the object.
 func (r *plainReader) member() (name []byte, ok bool) {
-	if r.failed {
+	last := len(r.open) - 1
+	if r.at, ok = r.name(&r.open[last], r.at); !ok {
+		r.open = r.open[:last]
 		return nil, false
 	}
-	if r.take('}') {
-		r.leave()
-		return nil, false
-	}
-	earlier := r.names[r.open[len(r.open)-1]:]
-	if len(earlier) > 0 && !r.take(',') || r.peek() != '"' || len(earlier) == plainMembers {
-		return nil, r.giveUp()
-	}
-	start := r.at + 1
-	if escaped := r.text(); escaped || r.failed {
-		return nil, r.giveUp()
-	}
-	name = r.data[start : r.at-1]
-	for _, other := range earlier {
-		if other.end-other.start == len(name) && bytes.Equal(r.data[other.start:other.end], name) {
-			return nil, r.giveUp()
-		}
-	}
-	r.names = append(r.names, span{start, r.at - 1})
-	return name, r.take(':') || r.giveUp()
+	latest := r.names[len(r.names)-1]
+	return r.data[latest.start:latest.end], true
 }
 
 // value returns the next value, or nil on giving up.
 func (r *plainReader) value() []byte {
 	kind := r.peek()
 	start := r.at
-	switch kind {
-	case '"':
-		r.text()
-	case '{':
-		for more := r.enter(); more; {
-			if _, more = r.member(); more {
-				r.value()
-			}
-		}
-	case '[':
-		r.array()
-	case 't':
-		r.literal("true")
-	case 'f':
-		r.literal("false")
-	case 'n':
-		r.literal("null")
-	default:
-		r.number()
+	if r.trusting && (kind == '{' || kind == '[') {
+		r.at = advance(start, containerSize(r.data[start:]))
+	} else {
+		r.at = r.pass(start, len(r.open))
 	}
-	if r.failed {
+	if r.at == givenUp {
 		return nil
 	}
 	return r.data[start:r.at:r.at]
 }
 
-func (r *plainReader) array() {
-	r.enter()
-	for first := true; !r.failed && !r.take(']'); first = false {
-		if first || r.take(',') || r.giveUp() {
-			r.value()
+// pass reads one value that lies depth levels deep.
+func (r *plainReader) pass(at, depth int) int {
+	kind, at := nextByte(r.data, at)
+	switch {
+	case kind == '"':
+		at, _ = passText(r.data, at)
+		return at
+	case kind != '{' && kind != '[':
+		return passToken(r.data, at)
+	case depth == plainDepth:
+		return givenUp
+	case kind == '[':
+		return r.passElements(at+1, depth+1)
+	}
+	o := object{first: len(r.names)}
+	at, more := r.name(&o, at+1)
+	for more {
+		at, more = r.name(&o, r.pass(at, depth+1))
+	}
+	return at
+}
+
+func (r *plainReader) passElements(at, depth int) int {
+	if c, end := nextByte(r.data, at); c == ']' {
+		return end + 1
+	}
+	for ; ; at++ {
+		var c byte
+		if c, at = nextByte(r.data, r.pass(at, depth)); c == ']' {
+			return at + 1
+		} else if c != ',' {
+			return givenUp
 		}
 	}
-	if !r.failed {
-		r.leave()
-	}
 }
 
-func (r *plainReader) literal(word string) {
-	if end := r.at + len(word); end <= len(r.data) && string(r.data[r.at:end]) == word {
-		r.at = end
-	} else {
-		r.giveUp()
+// name adds the next name of o to names and reads past its colon, or reads the closing bracket.
+func (r *plainReader) name(o *object, at int) (next int, ok bool) {
+	data, earlier := r.data, r.names[o.first:]
+	c, at := nextByte(data, at)
+	if c == '}' {
+		r.names = r.names[:o.first]
+		return at + 1, false
 	}
-}
-
-func (r *plainReader) number() {
-	r.skip('-', '-')
-	if !r.skip('0', '0') {
-		r.digits()
-	}
-	if r.skip('.', '.') {
-		r.digits()
-	}
-	if r.skip('e', 'E') {
-		r.skip('+', '-')
-		r.digits()
-	}
-}
-
-func (r *plainReader) skip(a, b byte) bool {
-	if r.at == len(r.data) || r.data[r.at] != a && r.data[r.at] != b {
-		return false
-	}
-	r.at++
-	return true
-}
-
-func (r *plainReader) digits() {
-	start := r.at
-	for r.at < len(r.data) && r.data[r.at]-'0' <= 9 {
-		r.at++
-	}
-	if r.at == start {
-		r.giveUp()
-	}
-}
-
-// text passes the string at whose quote the reader stands, and reports whether it has escapes.
-func (r *plainReader) text() (escaped bool) {
-	data := r.data
-	for at := r.at + 1; ; {
-		if at += plainPrefix(data[at:]); at == len(data) {
-			return r.giveUp()
+	if len(earlier) > 0 {
+		if c != ',' || len(earlier) == plainMembers {
+			return givenUp, false
 		}
-		size := 0
+		c, at = nextByte(data, at+1)
+	}
+	if c != '"' {
+		return givenUp, false
+	}
+	end, escaped := passText(data, at)
+	if c, next = nextByte(data, end); escaped || c != ':' {
+		return givenUp, false
+	}
+	name := data[at+1 : end-1]
+	mark := uint64(1) << ((uint(len(name))*7 + uint(data[at+1]) + uint(data[end-2])*3) % 64)
+	if o.marks&mark != 0 {
+		for _, other := range earlier {
+			if bytes.Equal(data[other.start:other.end], name) {
+				return givenUp, false
+			}
+		}
+	}
+	o.marks, r.names = o.marks|mark, append(r.names, span{at + 1, end - 1})
+	return next + 1, true
+}
+
+// nextByte finds the next byte that is not white space. It is zero at the end.
+func nextByte(data []byte, at int) (c byte, found int) {
+	for ; uint(at) < uint(len(data)); at++ {
+		if c = data[at]; c > ' ' || c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+			return c, at
+		}
+	}
+	return 0, at
+}
+
+// advance gives up where something that must be there has no size.
+func advance(at, size int) int {
+	if size == 0 {
+		return givenUp
+	}
+	return at + size
+}
+
+// passToken reads a number, a boolean or null.
+func passToken(data []byte, at int) int {
+	if at >= len(data) {
+		return givenUp
+	}
+	switch rest := data[at:]; {
+	case rest[0] <= '9':
+		return passNumber(data, at)
+	case bytes.HasPrefix(rest, []byte("true")), bytes.HasPrefix(rest, []byte("null")):
+		return at + len("true")
+	case bytes.HasPrefix(rest, []byte("false")):
+		return at + len("false")
+	}
+	return givenUp
+}
+
+func passNumber(data []byte, at int) int {
+	skip := func(a, b byte) bool {
+		if at >= len(data) || data[at] != a && data[at] != b {
+			return false
+		}
+		at++
+		return true
+	}
+	skip('-', '-')
+	if !skip('0', '0') {
+		at = passDigits(data, at)
+	}
+	if skip('.', '.') {
+		at = passDigits(data, at)
+	}
+	if skip('e', 'E') {
+		skip('+', '-')
+		at = passDigits(data, at)
+	}
+	return at
+}
+
+func passDigits(data []byte, start int) int {
+	at := start
+	for at < len(data) && data[at]-'0' <= 9 {
+		at++
+	}
+	return advance(start, at-start)
+}
+
+// passText reads the string that starts at a quote, and reports whether it has escapes.
+func passText(data []byte, at int) (next int, escaped bool) {
+	for at++; at != givenUp; {
+		for ; at+8 <= len(data); at += 8 {
+			if special := specialBytes(data[at:]); special != 0 {
+				at += bits.TrailingZeros64(special) / 8
+				break
+			}
+		}
+		if at == len(data) {
+			break
+		}
 		switch c := data[at]; {
 		case c == '"':
-			r.at = at + 1
-			return escaped
+			return at + 1, escaped
 		case c == '\\':
-			size, escaped = escapeSize(data[at:]), true
+			at, escaped = advance(at, escapeSize(data[at:])), true
 		case c >= utf8.RuneSelf:
-			for size = 1; at+size < len(data) && data[at+size] >= utf8.RuneSelf; size++ {
-			}
-			if !utf8.Valid(data[at : at+size]) {
-				size = 0
-			}
+			at = advance(at, runesSize(data[at:]))
+		case c >= ' ':
+			at++
+		default:
+			at = givenUp
 		}
-		if size == 0 {
-			return r.giveUp()
-		}
-		at += size
 	}
+	return givenUp, false
+}
+
+// runesSize measures the text beyond ASCII at the start of b. It is zero if that is not UTF-8.
+func runesSize(b []byte) (size int) {
+	for size < len(b) && b[size] >= utf8.RuneSelf {
+		size++
+	}
+	if !utf8.Valid(b[:size]) {
+		return 0
+	}
+	return size
 }
 
 // escapeSize measures the escape at the start of b. It is zero for a wrong one, and for a surrogate.
@@ -223,19 +273,9 @@ func escapeSize(b []byte) int {
 	return 6
 }
 
-// plainPrefix counts the leading bytes that stand for themselves in a JSON
-// string and are ASCII. It tests eight at a time.
-func plainPrefix(b []byte) (n int) {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for ; n+8 <= len(b); n += 8 {
-		word := binary.LittleEndian.Uint64(b[n:])
-		// A byte's high bit ends up set if it was, or the byte is a control, a quote or a backslash.
-		if special := (word | (word - ones*' ') | ((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones)) & highs; special != 0 {
-			return n + bits.TrailingZeros64(special)/8
-		}
-	}
-	for n < len(b) && b[n] >= ' ' && b[n] < utf8.RuneSelf && b[n] != '"' && b[n] != '\\' {
-		n++
-	}
-	return n
+// specialBytes tests the first eight bytes of b. The lowest bit that it sets marks
+// the first control, quote, backslash or byte beyond ASCII.
+func specialBytes(b []byte) uint64 {
+	word := binary.LittleEndian.Uint64(b)
+	return (word | (word - ones*' ') | ((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones)) & highs
 }

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"reflect"
 	"strings"
 	"testing"
@@ -13,6 +14,8 @@ var plainSamples = []string{
 	` { "jsonrpc" : "2.0" , "result" : { "response" : [ [ ] , { } , "库存\n\u00e9\\" ] , "attempts" : 1 } , "id" : 1 } `,
 	`{"params":{"payload":{"a":{"a":1},"b":{"a":false}}},"method":"reach.call.execute","id":"x","jsonrpc":"2.0"}`,
 }
+
+func isPlain(value []byte) bool { return new(scanner).readWhole(value, quick) == nil }
 
 func TestUsualMessagesArePlain(t *testing.T) {
 	for _, sample := range plainSamples {
@@ -33,7 +36,7 @@ func FuzzPlainReaderAgreesWithTheLibrary(f *testing.F) {
 	}
 	for _, odd := range []string{
 		`{"a":1,"a":2}`, `{"a":1,"\u0061":2}`, `"\ud800"`, `"\uDC00"`, `"\ud83d\ude00"`, "\"\xff\"", "\"\x00\"", "1\x00", `01`, `1.`, `-`, `[1,]`, `{"a":1,}`,
-		`"\u00G0"`, `nul`, `{} {}`, ``, strings.Repeat("[", 40) + strings.Repeat("]", 40),
+		`["a long \"] text ]]}\\",[[[[[[[[[]]]]]]]]],"\\\"{{"]`, `"\u00G0"`, `nul`, `{} {}`, ``, strings.Repeat("[", 40) + strings.Repeat("]", 40),
 	} {
 		f.Add([]byte(odd))
 	}
@@ -47,6 +50,14 @@ func FuzzPlainReaderAgreesWithTheLibrary(f *testing.F) {
 		d.decodeClosely(frame, &closely)
 		if !reflect.DeepEqual(quickly, closely) {
 			t.Fatalf("%q was read as\n%+v, but jsontext gives\n%+v", frame, quickly, closely)
+		}
+		// What is not valid must only do a trusting reader no harm.
+		trusting := Decoder{Trusting: true, ExpectsReply: d.ExpectsReply}
+		trusting.Decode(frame, &quickly)
+		trusting.decodeClosely(frame, &closely)
+		size := ValueSize(bytes.TrimSpace(frame))
+		if jsontext.Value(frame).IsValid() && (!reflect.DeepEqual(quickly, closely) || size != len(bytes.TrimSpace(frame))) {
+			t.Fatalf("%q was measured as %d bytes and trustingly read as\n%+v, but jsontext gives\n%+v", frame, size, quickly, closely)
 		}
 	})
 }

@@ -64,6 +64,14 @@ func (s *scanner) finish() error {
 	return s.err
 }
 
+// checkDepth is [CheckDepth] for a value that the scanner has read. What is plain is never deep.
+func (s *scanner) checkDepth(value jsontext.Value, limit int) *Error {
+	if s.mode == quick && limit >= plainDepth {
+		return nil
+	}
+	return CheckDepth(value, limit)
+}
+
 func (s *scanner) peek() jsontext.Kind {
 	if s.mode == quick {
 		return jsontext.Kind(s.plain.peek())
@@ -78,7 +86,8 @@ func (s *scanner) beginObject() bool {
 		s.value()
 		return false
 	case s.mode == quick:
-		return s.plain.enter()
+		s.plain.enter()
+		return true
 	default:
 		_, s.err = s.tokens.ReadToken()
 		return s.err == nil

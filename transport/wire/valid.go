@@ -2,28 +2,34 @@ package wire
 
 import (
 	"bytes"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
 
 // CheckJSON refuses a value that may not travel as a payload or response.
 func CheckJSON(value jsontext.Value, depth int) *Error {
-	if !isPlain(value) {
-		var s scanner
-		s.reset(value, strict)
-		s.value()
-		if err := s.finish(); err != nil {
+	s := scanners.Get().(*scanner)
+	defer s.release()
+	if s.readWhole(value, quick) != nil {
+		if err := s.readWhole(value, strict); err != nil {
 			return refusedJSON(err)
 		}
 	}
-	return CheckDepth(value, depth)
+	return s.checkDepth(value, depth)
 }
 
-func isPlain(value jsontext.Value) bool {
-	s := scanners.Get().(*scanner)
-	defer s.release()
-	s.reset(value, quick)
-	return s.value() != nil && s.finish() == nil
+var scanners = sync.Pool{New: func() any { return new(scanner) }}
+
+func (s *scanner) readWhole(value jsontext.Value, mode strictness) error {
+	s.reset(value, mode)
+	s.value()
+	return s.finish()
+}
+
+func (s *scanner) release() {
+	s.reset(nil, s.mode)
+	scanners.Put(s)
 }
 
 // CheckDepth refuses valid JSON that nests deeper than limit. Zero is no limit.
