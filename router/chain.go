@@ -29,13 +29,16 @@ type chain struct {
 	deadline           time.Time
 	hub                string
 	traceID, requestID string
+	// traceparent is the one that the provider was given, if any.
+	traceparent string
 }
 
 const chainFormat = "1"
 
 // encode writes the fields between colons, in characters that any header can carry.
+// A reader passes over fields after those that it knows.
 func (c *chain) encode() string {
-	b := append(make([]byte, 0, 128), chainFormat...)
+	b := append(make([]byte, 0, 192), chainFormat...)
 	b = strconv.AppendInt(append(b, ':'), int64(c.depth), 10)
 	b = strconv.AppendUint(append(b, ':'), c.span, 16)
 	b = append(b, ':')
@@ -46,6 +49,9 @@ func (c *chain) encode() string {
 	b = append(append(b, ':'), url.QueryEscape(c.traceID)...)
 	if b = append(b, ':'); c.requestID != c.traceID {
 		b = append(b, url.QueryEscape(c.requestID)...)
+	}
+	if c.traceparent != "" {
+		b = append(append(b, ':'), c.traceparent...)
 	}
 	return string(b)
 }
@@ -65,6 +71,9 @@ func decodeChain(text string) (c chain, ok bool) {
 	c = chain{depth: int(depth), span: span, hub: fields[4], traceID: traceID, requestID: cmp.Or(requestID, traceID)}
 	if milliseconds, err := strconv.ParseInt(fields[3], 10, 48); err == nil {
 		c.deadline = time.UnixMilli(milliseconds)
+	}
+	if len(fields) > 7 {
+		c.traceparent, _, _ = strings.Cut(fields[7], ":")
 	}
 	return c, true
 }
@@ -93,6 +102,7 @@ func (f *flight) joinChain() {
 		hub: f.Node, traceID: call.TraceID, requestID: call.RequestID,
 	}
 	f.record.Span, f.record.Parent = f.chain.span, parent.span
+	f.joinTrace(parent.traceparent)
 }
 
 // newID returns 32 hex digits, which W3C Trace Context accepts as a trace id.

@@ -83,8 +83,9 @@ func (f *flight) forwardTo(ctx context.Context, t *target) (again bool, err *wir
 	// The owning region's record is this same call, not one nested in it.
 	same := f.chain
 	same.depth--
-	f.attemptCall.Context, f.attemptCall.From = same.encode(), ""
+	f.attemptCall.From = ""
 	for {
+		f.handDown(&f.attemptCall, same)
 		if f.repeats > 0 {
 			f.attemptCall.Retry = new(0) // Retries here and there must not multiply.
 		}

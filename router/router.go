@@ -33,6 +33,8 @@ type Config struct {
 	Once         Ledger
 	Audit        Audit
 	Metrics      Metrics
+	// Sampler says whether a trace that starts here is recorded. It is nil unless spans are made of the audit records.
+	Sampler func(trace [16]byte) bool
 }
 
 // Regions is the way to the other regions.

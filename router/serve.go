@@ -124,11 +124,12 @@ func (f *flight) attempt(ctx context.Context, t *target, instance *balance.Insta
 	f.attemptCall = wire.Call{
 		Service: t.definition.Service, Operation: t.Name, Capability: t.SharedID, Version: t.definition.Version,
 		Payload: payload, Meta: f.metaFor(t, instance.ID), Caller: f.call.Caller, From: f.call.Caller.NameIn(f.Region),
-		RequestID: f.call.RequestID, TraceID: f.call.TraceID, Context: inner.encode(), Traceparent: f.call.Traceparent,
+		RequestID: f.call.RequestID, TraceID: f.call.TraceID,
 		SessionID: f.call.SessionID, IdempotencyKey: f.call.IdempotencyKey,
 		Timeout: timeout, MaxDuration: t.definition.MaxDuration.Or(defaultMaxDuration),
 		Progress: f.call.Progress, Room: f.call.Room, Instance: instance.ID,
 	}
+	f.handDown(&f.attemptCall, inner)
 	reply, failure := f.watch.attempt(ctx, &f.deadlines, instance.Provider, &f.attemptCall)
 
 	var err *wire.Error

@@ -15,7 +15,11 @@
 // every later line and the head.
 package audit
 
-import "time"
+import (
+	"time"
+
+	"github.com/agent-reach/reach/internal/tracecontext"
+)
 
 // Record is one call or admin action, as handed to [Log.Write].
 // Text longer than 2 KiB is cut, and invalid UTF-8 becomes U+FFFD.
@@ -31,6 +35,8 @@ type Record struct {
 	Span, Parent uint64
 	// Forwarded marks the owning region's side of a call from another region.
 	Forwarded bool
+	// Traceparent is where Span hangs in a W3C trace. It is not written.
+	Traceparent tracecontext.Parent
 
 	// From is the caller and To the service.
 	From, To, Operation string
@@ -73,6 +79,9 @@ type Sample struct {
 	// matched at any depth, through arrays and without regard to case.
 	Redact []string
 }
+
+// AttemptSpan returns the span id of the attempt at an index. Like Span it is odd, so never zero.
+func (r *Record) AttemptSpan(index int) uint64 { return r.Span + 2*uint64(index+1) }
 
 func (r *Record) isAction() bool { return r.Action != "" }
 

@@ -24,6 +24,9 @@ type HandlerFunc func(ctx context.Context, call *Call) (Reply, error)
 // Handle calls f.
 func (f HandlerFunc) Handle(ctx context.Context, call *Call) (Reply, error) { return f(ctx, call) }
 
+// MaxTracestateBytes is the longest tracestate that is passed on.
+const MaxTracestateBytes = 512
+
 // Call is one request for an operation, at any point on its way.
 type Call struct {
 	// What to run: Service and Operation, or Capability.
@@ -49,8 +52,9 @@ type Call struct {
 
 	RequestID, TraceID string
 	// Context is the opaque link to the enclosing call of a chain.
-	Context     string
-	Traceparent string
+	Context string
+	// Traceparent and Tracestate are W3C Trace Context.
+	Traceparent, Tracestate string
 
 	SessionID, IdempotencyKey string
 	// Timeout bounds one attempt, and progress restarts it. The handler that

@@ -43,7 +43,7 @@ func (d *Decoder) readCallMembers(method string, call *Call) {
 		if method == MethodInvoke {
 			// A misspelt idempotency_key or timeout_ms must not pass unnoticed.
 			call.refuse("params has an unknown key %.64q; the keys are service, operation, capability, payload, policy_hint, "+
-				"request_id, timeout_ms, retry, session_id, version, region, idempotency_key, context and traceparent", name)
+				"request_id, timeout_ms, retry, session_id, version, region, idempotency_key, context, traceparent and tracestate", name)
 			continue
 		}
 		d.readHubMember(call, name, value)
@@ -77,6 +77,8 @@ func (d *Decoder) readSharedMember(call *Call, name []byte, value jsontext.Value
 		call.IdempotencyKey = text(call.checkText(name, value, MaxIDBytes))
 	case "traceparent":
 		call.Traceparent = text(call.checkText(name, value, MaxIDBytes))
+	case "tracestate":
+		call.Tracestate = text(call.checkText(name, value, MaxTracestateBytes))
 	case "context":
 		call.Context = text(call.checkText(name, value, maxContextBytes))
 	case "timeout_ms":

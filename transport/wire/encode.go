@@ -33,6 +33,9 @@ func AppendParams(b []byte, method string, call *Call) []byte {
 	b = appendText(b, `,"idempotency_key":`, call.IdempotencyKey)
 	b = appendText(b, `,"context":`, call.Context)
 	b = appendText(b, `,"traceparent":`, call.Traceparent)
+	if method != MethodInvoke { // A hub of the previous release would refuse the call.
+		b = appendText(b, `,"tracestate":`, call.Tracestate)
+	}
 	b = appendMilliseconds(b, `,"timeout_ms":`, call.Timeout)
 	if HasReply(method) {
 		b = appendRouting(b, call)
