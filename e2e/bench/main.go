@@ -1,6 +1,6 @@
-// Bench measures Agent-Reach beside a peer that does the same job with less.
-// Servers, responders and callers are separate processes, and the two sides
-// take turns, so that both meet the same machine.
+// Bench measures Agent-Reach beside peers that do the same job with less, and
+// fails if a path is below its floor. Servers, providers and callers are separate
+// processes, and the sides take turns, so that all meet the same machine.
 //
 //	go run ./e2e/bench [flags]
 package main
@@ -17,15 +17,18 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/agent-reach/reach/e2e/testbed"
+	"github.com/agent-reach/reach/internal/load"
 )
 
-// settings are the command's flags.
+// settings are the command's flags. Where they are zero, each scenario has its own.
 type settings struct {
-	load     load
-	runs     int
-	only     string
-	profiles string
+	shape            shape
+	runs             int
+	duration         time.Duration
+	scenarios, sides []string
+	onlyOurs         bool
+	programs         string
+	profiles         string
 }
 
 func main() {
@@ -39,14 +42,14 @@ func main() {
 }
 
 func run(ctx context.Context, args []string) error {
-	if len(args) == 2 && args[0] == childCommand {
-		return runChild(ctx, args[1])
+	if len(args) == 1 && args[0] == childCommand {
+		return runChild(ctx)
 	}
 	s, err := parseFlags(args)
 	if err != nil {
 		return err
 	}
-	chosen, err := chooseScenarios(s.only)
+	chosen, err := s.choose(scenarios())
 	if err != nil {
 		return err
 	}
@@ -55,53 +58,55 @@ func run(ctx context.Context, args []string) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	fmt.Fprintln(os.Stderr, "building reach and reachlet")
-	binary, err := testbed.Build(ctx, dir)
+	programs, err := findPrograms(ctx, chosen, s.programs, dir)
 	if err != nil {
 		return err
 	}
-	reachlet, err := testbed.BuildReachlet(ctx, dir)
-	if err != nil {
-		return err
-	}
-	for _, scenario := range chosen {
-		if err := scenario.run(ctx, workshop{dir: dir, binary: binary, reachlet: reachlet}, s); err != nil {
-			return fmt.Errorf("%s: %w", scenario.name, err)
+	var outcomes []outcome
+	for _, sc := range chosen {
+		o, err := sc.measure(ctx, programs, s.profiles)
+		if err != nil {
+			return fmt.Errorf("%s: %w", sc.name, err)
 		}
+		o.print(os.Stdout)
+		outcomes = append(outcomes, o)
 	}
-	return nil
+	return verdict(os.Stdout, outcomes)
 }
 
 func parseFlags(args []string) (s settings, err error) {
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
-	flags.IntVar(&s.runs, "runs", 5, "runs of each side, of which the median is shown")
-	flags.DurationVar(&s.load.Duration, "duration", 5*time.Second, "measured time of one run")
-	flags.DurationVar(&s.load.Warmup, "warmup", time.Second, "unmeasured time before each run")
-	flags.IntVar(&s.load.Connections, "connections", 8, "the caller's connections")
-	flags.IntVar(&s.load.InFlight, "in-flight", 32, "calls in flight on each connection")
-	flags.IntVar(&s.load.Responders, "responders", 8, "the responder's connections")
-	flags.IntVar(&s.load.PayloadBytes, "payload", 200, "bytes of JSON in each request and reply")
-	flags.StringVar(&s.only, "scenario", "", "run only this one of: "+strings.Join(scenarioNames(), ", "))
-	flags.StringVar(&s.profiles, "cpuprofiles", "", "write CPU profiles of hubs, callers and responders to this `folder`")
+	list := func(into *[]string) func(string) error {
+		return func(text string) error {
+			*into = append(*into, strings.Split(text, ",")...)
+			return nil
+		}
+	}
+	flags.Func("scenario", "run only these `names`, comma-separated: "+strings.Join(scenarioNames(scenarios()), ", "), list(&s.scenarios))
+	flags.Func("side", "measure only the sides with these `names`, comma-separated", list(&s.sides))
+	flags.BoolVar(&s.onlyOurs, "ours", false, "leave out the peers")
+	flags.IntVar(&s.runs, "runs", 0, "runs of each side, of which the median counts (default: the scenario's, mostly 5)")
+	flags.DurationVar(&s.duration, "duration", 0, "measured time of one run (default: the scenario's, mostly 2s)")
+	flags.IntVar(&s.shape.Connections, "connections", 0, "the caller's connections (default: the scenario's)")
+	flags.IntVar(&s.shape.InFlight, "in-flight", 0, "calls in flight on each connection (default: the scenario's)")
+	flags.IntVar(&s.shape.Providers, "providers", 0, "the provider's connections (default: the scenario's)")
+	flags.IntVar(&s.shape.PayloadBytes, "payload", 0, "`bytes` of JSON in each request and reply (default: the scenario's)")
+	flags.StringVar(&s.programs, "bin", "", "take reach and reachlet from this `folder` instead of building them")
+	flags.StringVar(&s.profiles, "cpuprofiles", "", "write CPU profiles of hubs, callers and providers to this `folder`")
 	_ = flags.Parse(args) // Exits on an error.
 
 	switch {
 	case flags.NArg() > 0:
 		return s, fmt.Errorf("unexpected argument %q; see -help", flags.Arg(0))
-	case min(s.runs, s.load.Connections, s.load.InFlight, s.load.Responders) < 1 || s.load.Duration <= 0:
-		return s, errors.New("-runs, -duration, -connections, -in-flight and -responders must be above zero")
-	case s.load.PayloadBytes < minPayloadBytes:
-		return s, fmt.Errorf("-payload must be at least %d", minPayloadBytes)
+	case min(s.runs, s.shape.Connections, s.shape.InFlight, s.shape.Providers) < 0 || s.duration < 0:
+		return s, errors.New("-runs, -duration, -connections, -in-flight and -providers cannot be negative")
+	case s.shape.PayloadBytes != 0 && s.shape.PayloadBytes < load.MinDocumentBytes:
+		return s, fmt.Errorf("-payload must be at least %d", load.MinDocumentBytes)
 	case s.profiles == "":
 		return s, nil
 	}
-	return s, os.MkdirAll(s.profiles, 0o755)
-}
-
-// profile returns the path of a CPU profile, or nothing if none is wanted.
-func (s settings) profile(words ...string) string {
-	if s.profiles == "" {
-		return ""
+	if s.profiles, err = filepath.Abs(s.profiles); err != nil {
+		return s, err
 	}
-	return filepath.Join(s.profiles, strings.Join(words, "-")+".pprof")
+	return s, os.MkdirAll(s.profiles, 0o755)
 }

@@ -2,95 +2,126 @@ package main
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"log/slog"
 
 	"github.com/agent-reach/reach/e2e/testbed"
+	"github.com/agent-reach/reach/internal/load"
 	"github.com/agent-reach/reach/sdk/reach"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
 const (
-	region     = "us"
-	callerName = "caller"
-	service    = "echo"
-	operation  = "say"
+	home, abroad = "us", "eu"
+	callerName   = "caller"
+	providerName = "provider"
+	// echo is the service, unless a scenario needs several.
+	echo      = "echo"
+	operation = "say"
 
 	// The rule reads the payload, and its quota is counted but never reached.
-	rules = `policy bench {
-  match  { service == echo  operation == say  policy_hint.from == caller  payload.id != "" }
+	ruleFormat = `policy %s {
+  match  { service == %[1]s  operation == say  policy_hint.from == "caller@us"  payload.id != "" }
   action { effect = allow  quota = "1000000000/hour" }
 }`
-	payloadSchema = `{"type":"object","required":["id","text"],"additionalProperties":false,
-  "properties":{"id":{"type":"string","minLength":16,"maxLength":16},"text":{"type":"string"}}}`
 )
 
-func deployReach(ctx context.Context, w workshop) (*deployment, error) {
-	return deployRegion(ctx, w, 0)
+// placement says which regions run, and where the provider connects. The caller is on us-1.
+type placement struct {
+	regions     []string
+	providerHub string
 }
 
-func deploySibling(ctx context.Context, w workshop) (*deployment, error) {
-	return deployRegion(ctx, w, 1)
+var (
+	oneHub     = placement{[]string{home}, "us-1"}
+	twoHubs    = placement{[]string{home}, "us-2"}
+	twoRegions = placement{[]string{home, abroad}, "eu-1"}
+)
+
+func ourSide(deploy func(ctx context.Context, s *stage) (deployment, error)) side {
+	return side{name: "reach", title: "Agent-Reach", needs: []string{"reach"}, deploy: deploy}
 }
 
-// deployRegion starts a region as production would, with the caller on its first hub. All three hubs' CPU time counts.
-func deployRegion(ctx context.Context, w workshop, responderHub int) (*deployment, error) {
-	f, err := testbed.Start(ctx, testbed.Options{Regions: []string{region}, HubsPerRegion: 3, Binary: w.binary, Settings: "profiling: true"})
-	if err != nil {
-		return nil, err
+func reachSide(p placement) side {
+	return ourSide(func(ctx context.Context, s *stage) (deployment, error) { return s.deployEcho(ctx, p, echo) })
+}
+
+// deployEcho has an SDK call an SDK, under a rule for the service. The CPU time of every hub counts.
+func (s *stage) deployEcho(ctx context.Context, p placement, service string) (d deployment, err error) {
+	if err := s.startHubs(ctx, p); err != nil {
+		return d, err
 	}
-	d := &deployment{close: f.Close}
-	for _, hub := range f.Hubs() {
+	near, far := s.hubs.Hub("us-1"), s.hubs.Hub(p.providerHub)
+	d = deployment{
+		hubs:     []*testbed.Hub{near},
+		caller:   job{Role: "sdk-caller", Service: service, Addresses: []string{near.API}, Creds: s.hubs.CredsDir(home, callerName)},
+		provider: job{Role: "sdk-provider", Service: service, Addresses: []string{far.API}, Creds: s.hubs.CredsDir(far.Region, providerName)},
+	}
+	if far != near {
+		d.hubs = append(d.hubs, far)
+	}
+	for _, hub := range s.hubs.Hubs() {
 		d.servers = append(d.servers, hub.PID())
 	}
-	d.profiled = f.Hubs()[0]
-	d.caller = job{Role: "reach-caller", Address: f.Hubs()[0].API}
-	d.responder = job{Role: "reach-responder", Address: f.Hubs()[responderHub].API}
-	if d.caller.Creds, err = f.Issue(ctx, region, callerName, wire.Grants{}); err == nil {
-		d.responder.Creds, err = f.Issue(ctx, region, service, wire.Grants{})
-	}
-	if err == nil {
-		err = govern(ctx, f, region)
-	}
-	if err != nil {
-		return nil, errors.Join(err, f.Close())
-	}
-	return d, nil
+	return d, s.administer(ctx, far.Region, wire.MethodPolicyApply, wire.RuleFile{Name: service, Source: fmt.Sprintf(ruleFormat, service)})
 }
 
-func govern(ctx context.Context, f *testbed.Federation, region string) error {
-	admin, err := f.Connect(ctx, f.AdminDir(region))
+// startHubs starts regions of three as production would, unless they run already.
+func (s *stage) startHubs(ctx context.Context, p placement) (err error) {
+	if s.hubs != nil {
+		return nil
+	}
+	if s.hubs, err = testbed.Start(ctx, testbed.Options{Regions: p.regions, Binary: s.programs["reach"], Settings: "profiling: true"}); err != nil {
+		return err
+	}
+	s.onClose(s.hubs.Close)
+	if _, err := s.hubs.Issue(ctx, home, callerName, wire.Grants{}); err != nil {
+		return err
+	}
+	_, err = s.hubs.Issue(ctx, s.hubs.Hub(p.providerHub).Region, providerName, wire.Grants{Provide: []string{"*"}, JQ: true})
+	return err
+}
+
+func (s *stage) administer(ctx context.Context, region, method string, params any) error {
+	admin, err := s.hubs.Connect(ctx, s.hubs.AdminDir(region))
 	if err != nil {
 		return err
 	}
 	defer admin.Close()
-	return admin.Request(ctx, wire.MethodPolicyApply, wire.RuleFile{Name: "bench", Source: rules}, nil)
+	return admin.Request(ctx, method, params, nil)
 }
 
-func connectReach(ctx context.Context, j job) (*reach.Client, error) {
-	return reach.Connect(ctx, reach.Options{Creds: j.Creds, Hubs: []string{j.Address}})
+func echoDefinition(service string) reach.Definition {
+	return reach.Definition{
+		Service: service, Version: "1.0.0", ACL: []string{callerName + "@" + home},
+		Capabilities: []wire.Capability{{Name: operation, Schema: reach.JSON(load.DocumentSchema)}},
+	}
 }
 
-func dialReach(ctx context.Context, j job) (requester, error) {
-	client, err := connectReach(ctx, j)
+func connectSDK(ctx context.Context, j job, connection int) (*reach.Client, error) {
+	return reach.Connect(ctx, reach.Options{Creds: j.Creds, Hubs: []string{j.address(connection)}, Logger: slog.New(slog.DiscardHandler)})
+}
+
+func dialSDK(ctx context.Context, j job, connection int) (load.Call, error) {
+	client, err := connectSDK(ctx, j, connection)
 	if err != nil {
 		return nil, err
 	}
-	return func(ctx context.Context, payload []byte) ([]byte, error) {
-		result, err := client.Invoke(ctx, reach.Call{Service: service, Operation: operation, Payload: reach.JSON(payload)}, nil)
-		return result.Response, err
+	return func(ctx context.Context, payload []byte) error {
+		result, err := client.Invoke(ctx, reach.Call{Service: j.Service, Operation: operation, Payload: reach.JSON(payload)}, nil)
+		if err != nil {
+			return err
+		}
+		return load.Echoed(payload, result.Response)
 	}, nil
 }
 
-func respondReach(ctx context.Context, j job) error {
-	client, err := connectReach(ctx, j)
+func provideEcho(ctx context.Context, j job) error {
+	client, err := connectSDK(ctx, j, 0)
 	if err != nil {
 		return err
 	}
-	definition := reach.Definition{
-		Service: service, Version: "1.0.0", ACL: []string{callerName},
-		Capabilities: []wire.Capability{{Name: operation, Schema: reach.JSON(payloadSchema)}},
-	}
-	_, err = client.Provide(ctx, definition,
+	_, err = client.Provide(ctx, echoDefinition(j.Service),
 		reach.RawFunc(operation, func(_ context.Context, payload reach.JSON) (reach.JSON, error) { return payload, nil }))
 	return err
 }

@@ -115,7 +115,7 @@ func StartNginx(ctx context.Context, dir string, hubs ...*Hub) (*Nginx, error) {
 	if err != nil {
 		program = "/usr/sbin/nginx" // Debian leaves it off a user's PATH.
 	}
-	certificate, key, err := selfSigned()
+	certificate, key, err := SelfSigned()
 	if err != nil {
 		return nil, err
 	}
@@ -156,8 +156,8 @@ func (n *Nginx) listening(ctx context.Context) error {
 // Close stops nginx.
 func (n *Nginx) Close() error { return n.process.Kill() }
 
-// selfSigned makes a certificate for 127.0.0.1 and its key, as PEM.
-func selfSigned() (certificate, key []byte, err error) {
+// SelfSigned makes a certificate for 127.0.0.1 and its key, as PEM.
+func SelfSigned() (certificate, key []byte, err error) {
 	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, nil, err
