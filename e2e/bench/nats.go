@@ -47,7 +47,7 @@ func natsSide(name, title string, l natsLayout) side {
 		}
 		for i := range servers {
 			config := filepath.Join(s.dir, fmt.Sprint(name, i, ".conf"))
-			if err := os.WriteFile(config, []byte(l.config(servers, i, s.peerKeys)), 0o600); err != nil {
+			if err := os.WriteFile(config, []byte(l.config(servers, i, s.dir)), 0o600); err != nil {
 				return d, err
 			}
 			broker, err := s.start(ctx, job{Role: "nats-server", Creds: config})
@@ -56,8 +56,8 @@ func natsSide(name, title string, l natsLayout) side {
 			}
 			d.servers = append(d.servers, broker.process.PID())
 		}
-		d.caller = job{Role: "nats-caller", Addresses: l.url(servers[0]), Creds: s.peerKeys}
-		d.provider = job{Role: "nats-provider", Addresses: l.url(servers[len(servers)-1]), Creds: s.peerKeys}
+		d.caller = job{Role: "nats-caller", Addresses: l.url(servers[0]), Creds: s.dir}
+		d.provider = job{Role: "nats-provider", Addresses: l.url(servers[len(servers)-1]), Creds: s.dir}
 		return d, nil
 	}}
 }
@@ -70,8 +70,9 @@ func (l natsLayout) url(s natsServer) []string {
 }
 
 // config is that of the ith server. Every port has mutual TLS, and all else is the default.
-func (l natsLayout) config(servers []natsServer, i int, keys string) string {
-	tls := fmt.Sprintf("tls {cert_file: %q, key_file: %[1]q, ca_file: %[1]q, verify: true, timeout: 30}", keys)
+func (l natsLayout) config(servers []natsServer, i int, dir string) string {
+	certificate, key := peerKeys(dir)
+	tls := fmt.Sprintf("tls {cert_file: %q, key_file: %q, ca_file: %[1]q, verify: true, timeout: 30}", certificate, key)
 	self, clusters := servers[i], slices.Collect(slices.Chunk(servers, l.size))
 	config := fmt.Sprintf("listen: %q\nmax_payload: 8MB\n%s\nwebsocket {listen: %q, %[2]s}\n", self.client, tls, self.websocket)
 	if l.size > 1 {

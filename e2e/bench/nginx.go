@@ -26,7 +26,7 @@ http {
   server {
     listen %s ssl reuseport;
     ssl_protocols TLSv1.3; ssl_conf_command Ciphersuites TLS_AES_128_GCM_SHA256;
-    ssl_certificate %[3]q; ssl_certificate_key %[3]q; ssl_client_certificate %[3]q; ssl_verify_client on;
+    ssl_certificate %[3]q; ssl_certificate_key %[4]q; ssl_client_certificate %[3]q; ssl_verify_client on;
     location / { proxy_pass http://tool; proxy_http_version 1.1; proxy_set_header Connection ""; }
   }
 }
@@ -41,9 +41,10 @@ func nginxSide() side {
 		if err != nil {
 			return d, err
 		}
-		d = deployment{helpers: []int{s.tool.pid}, caller: job{Role: "nginx-caller", Addresses: free, Creds: s.peerKeys}}
+		d = deployment{helpers: []int{s.tool.pid}, caller: job{Role: "nginx-caller", Addresses: free, Creds: s.dir}}
+		certificate, key := peerKeys(s.dir)
 		for range runtime.NumCPU() {
-			pid, err := s.startNginxWorker(ctx, fmt.Appendf(nil, nginxConfig, s.tool.address, free[0], s.peerKeys))
+			pid, err := s.startNginxWorker(ctx, fmt.Appendf(nil, nginxConfig, s.tool.address, free[0], certificate, key))
 			if err != nil {
 				return d, err
 			}

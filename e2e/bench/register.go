@@ -33,11 +33,12 @@ func registrySide() side {
 
 func etcdSide() side {
 	return side{name: "etcd", title: "etcd", peer: true, needs: []string{"etcd"}, deploy: func(_ context.Context, s *stage) (d deployment, err error) {
-		members, err := testbed.PlanEtcd(s.dir, s.peerKeys)
+		certificate, key := peerKeys(s.dir)
+		members, err := testbed.PlanEtcd(s.dir, certificate, key)
 		if err != nil {
 			return d, err
 		}
-		d.caller = job{Role: "etcd-caller", Creds: s.peerKeys}
+		d.caller = job{Role: "etcd-caller", Creds: s.dir}
 		for _, m := range members {
 			if err := m.Start(); err != nil {
 				return d, err

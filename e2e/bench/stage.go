@@ -14,11 +14,10 @@ import (
 
 // stage is where one scenario runs. It owns all that its sides start.
 type stage struct {
+	// dir holds, among the rest, the [peerKeys].
 	dir string
 	// programs are paths, by name.
 	programs map[string]string
-	// peerKeys is a file with the certificate and key that the peers' servers and clients both use and trust.
-	peerKeys string
 	// hubs and tool are started by the first side that needs them.
 	hubs *testbed.Federation
 	tool *tool
@@ -45,9 +44,10 @@ func newStage(programs map[string]string) (*stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &stage{dir: dir, programs: programs, peerKeys: filepath.Join(dir, "peer.pem")}
+	s := &stage{dir: dir, programs: programs}
 	s.onClose(func() error { return os.RemoveAll(dir) })
-	if err := os.WriteFile(s.peerKeys, append(certificate, key...), 0o600); err != nil {
+	certificateFile, keyFile := peerKeys(dir)
+	if err := errors.Join(os.WriteFile(certificateFile, certificate, 0o600), os.WriteFile(keyFile, key, 0o600)); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
 	return s, nil
@@ -71,9 +71,14 @@ func (s *stage) start(ctx context.Context, j job) (*child, error) {
 	return c, err
 }
 
-// peerTLS is what a peer's client dials with, given [stage.peerKeys].
-func peerTLS(keys string) (*tls.Config, error) {
-	pair, err := tls.LoadX509KeyPair(keys, keys)
+// peerKeys are the files that the peers' servers and clients both use and trust.
+func peerKeys(dir string) (certificate, key string) {
+	return filepath.Join(dir, "peer.pem"), filepath.Join(dir, "peer.key")
+}
+
+// peerTLS is what a peer's client dials with.
+func peerTLS(dir string) (*tls.Config, error) {
+	pair, err := tls.LoadX509KeyPair(peerKeys(dir))
 	if err != nil {
 		return nil, err
 	}

@@ -30,18 +30,18 @@ type EtcdMember struct {
 }
 
 // PlanEtcd lays out three members on loopback, with their data in dir and etcd's default settings.
-// If keys names a file with a certificate and its key, as from [SelfSigned], every port has mutual TLS.
-func PlanEtcd(dir, keys string) (members []*EtcdMember, err error) {
+// Given the files of a certificate and its key, as from [SelfSigned], every port has mutual TLS.
+func PlanEtcd(dir, certificate, key string) (members []*EtcdMember, err error) {
 	const size = 3
 	free, err := FreeAddresses(2 * size)
 	if err != nil {
 		return nil, err
 	}
 	scheme, shared := "http://", []string{}
-	if keys != "" {
+	if certificate != "" {
 		scheme = "https://"
 		for _, port := range []string{"--", "--peer-"} {
-			shared = append(shared, port+"cert-file", keys, port+"key-file", keys, port+"trusted-ca-file", keys, port+"client-cert-auth")
+			shared = append(shared, port+"cert-file", certificate, port+"key-file", key, port+"trusted-ca-file", certificate, port+"client-cert-auth")
 		}
 	}
 	var cluster []string
