@@ -23,9 +23,8 @@ func (c *Conn) respond(t *task, r *response) {
 		}
 	}
 	b, ok := c.beginAnswer(t.caller, &t.hold, r.size())
-	c.server.release()
-	if ok {
-		c.outbox.commit(r.append(b, t.id))
+	if running := c.server.release(); ok {
+		c.send(r.append(b, t.id), running == 0)
 	}
 }
 
@@ -90,7 +89,7 @@ func (c *Conn) receiveArray(decoder *wire.Decoder, frames []jsontext.Value, size
 			}
 			t := c.inbound.add(c, m, c.server.Account)
 			tasks = append(tasks, t)
-			group.start(t.ctx, m, t)
+			group.start(&t.ctx, m, t)
 		}
 	}
 	finish := func() {

@@ -46,7 +46,9 @@ func (c *Conn) Call(ctx context.Context, method string, call *wire.Call) (wire.R
 	if err != nil {
 		return wire.Reply{}, c.notSent(err)
 	}
-	number := c.outbox.commit(wire.AppendCall(b, p.id, method, call))
+	// Behind anything unread the write could block, and the call would miss its deadline.
+	allRead := c.answered.Load() == c.outbox.numbered
+	number := c.send(wire.AppendCall(b, p.id, method, call), running == 1 && allRead)
 	return c.await(ctx, p, number, &clock, call.Progress)
 }
 

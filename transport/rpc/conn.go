@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/agent-reach/reach/transport/wire"
@@ -23,6 +24,9 @@ type Framer interface {
 	// Close unblocks both.
 	Close() error
 }
+
+// Buffered marks a [Framer] that writes a small message without waiting, if the other end has read all before it.
+type Buffered interface{ Buffered() }
 
 // Oversized reports a message over the size limit, which was passed over.
 type Oversized struct {
@@ -45,10 +49,13 @@ const (
 // Conn is one JSON-RPC connection. Either end may call the other.
 type Conn struct {
 	framer   Framer
+	buffered bool
 	server   server
 	outbox   outbox
 	outbound outbound
 	inbound  inbound
+	// answered is the number of a message that the other end has answered, and so has read.
+	answered atomic.Uint64
 
 	draining  chan struct{}
 	drainOnce sync.Once
@@ -62,6 +69,7 @@ type Conn struct {
 // New prepares a connection. Nothing is read until [Conn.Run].
 func New(framer Framer, service Service) *Conn {
 	c := &Conn{framer: framer, draining: make(chan struct{}), writer: make(chan struct{})}
+	_, c.buffered = framer.(Buffered)
 	c.ended, c.end = context.WithCancelCause(context.Background())
 	c.server.Service, c.server.outbound = service, &c.outbound
 	c.outbox.init(service.Backlog)
@@ -136,17 +144,26 @@ func (c *Conn) receiveControl(m *wire.Message) bool {
 
 func (c *Conn) write() {
 	defer close(c.writer)
-	defer c.outbox.written()
-	for {
-		frames, ok := c.outbox.take()
-		if !ok {
-			return
-		}
-		if err := c.framer.WriteFrames(frames); err != nil {
-			c.abort(err)
-			return
-		}
+	for frames, ok := c.outbox.take(); ok; frames, ok = c.outbox.take() {
+		c.writeTaken(frames)
 	}
+}
+
+func (c *Conn) writeTaken(frames [][]byte) {
+	defer c.outbox.written()
+	if err := c.framer.WriteFrames(frames); err != nil {
+		c.abort(err)
+	}
+}
+
+// send is outbox.commit. A message that is alone, with no others to wait for,
+// is written by its sender where the framer allows: waking the writer would only delay it.
+func (c *Conn) send(b []byte, alone bool) (number uint64) {
+	number, frames := c.outbox.commitOrTake(b, alone && c.buffered)
+	if frames != nil {
+		c.writeTaken(frames)
+	}
+	return number
 }
 
 func (c *Conn) abort(cause error) {

@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -83,7 +84,7 @@ func (s *server) checkCount(calls int) *wire.Error {
 	return nil
 }
 
-func (s *server) answerBatch(ctx context.Context, params jsontext.Value, account *budget.Account) (jsontext.Value, error) {
+func (s *server) answerBatch(ctx context.Context, params jsontext.Value, progress wire.Progress, account *budget.Account) (jsontext.Value, error) {
 	var batch struct {
 		Calls jsontext.Value `json:"calls"`
 	}
@@ -98,10 +99,10 @@ func (s *server) answerBatch(ctx context.Context, params jsontext.Value, account
 	g := s.newGroup(account)
 	defer g.hold.Release()
 	decoder := wire.Decoder{Depth: s.Limits.JSONDepth}
-	for _, params := range calls {
+	for i, params := range calls {
 		m := &wire.Message{Method: wire.MethodInvoke}
 		decoder.DecodeCall(params, &m.Call)
-		g.start(ctx, m, nil)
+		g.start(ctx, m, itemProgress(progress, i))
 	}
 	g.running.Wait()
 
@@ -118,4 +119,14 @@ func (s *server) answerBatch(ctx context.Context, params jsontext.Value, account
 		b = append(b, '}')
 	}
 	return append(b, "]}"...), nil
+}
+
+// itemProgress passes on an item's reports as the batch's own, with the item's place in it.
+func itemProgress(batch wire.Progress, index int) wire.Progress {
+	if batch == nil {
+		return nil
+	}
+	return wire.ProgressFunc(func(data jsontext.Value) {
+		batch.Report(fmt.Appendf(nil, `{"index":%d,"data":%s}`, index, []byte(orNull(data))))
+	})
 }

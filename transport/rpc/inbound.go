@@ -2,7 +2,6 @@ package rpc
 
 import (
 	"bytes"
-	"context"
 	"sync"
 	"time"
 
@@ -20,8 +19,7 @@ type task struct {
 	message *wire.Message
 	id      jsontext.Value
 	conn    *Conn
-	ctx     context.Context
-	cancel  context.CancelFunc
+	ctx     taskContext
 	caller  budget.Identity // whose turn its answer waits for, on a connection that callers share
 	hold    budget.Hold
 	slot    int // in inbound.tasks
@@ -46,7 +44,6 @@ func (in *inbound) add(c *Conn, m *wire.Message, account *budget.Account) *task 
 	if c.server.Account == nil {
 		t.caller = budget.CallerOf(&m.Call)
 	}
-	t.ctx, t.cancel = context.WithCancel(context.Background())
 	in.mu.Lock()
 	t.slot = len(in.tasks)
 	in.tasks = append(in.tasks, t)
@@ -55,7 +52,7 @@ func (in *inbound) add(c *Conn, m *wire.Message, account *budget.Account) *task 
 }
 
 func (in *inbound) remove(t *task) {
-	t.cancel()
+	t.ctx.cancel()
 	in.mu.Lock()
 	last := len(in.tasks) - 1
 	in.tasks[t.slot], in.tasks[last].slot = in.tasks[last], t.slot
@@ -78,7 +75,7 @@ func (in *inbound) cancel(id jsontext.Value) {
 	defer in.mu.Unlock()
 	for _, t := range in.tasks {
 		if id != nil && bytes.Equal(t.id, id) {
-			t.cancel()
+			t.ctx.cancel()
 		}
 	}
 }
@@ -88,7 +85,7 @@ func (in *inbound) cancelAll() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for _, t := range in.tasks {
-		t.cancel()
+		t.ctx.cancel()
 	}
 	if in.dismiss != nil {
 		in.dismiss.Stop()
@@ -147,7 +144,7 @@ func (c *Conn) start(m *wire.Message, size int) {
 
 func (c *Conn) run(t *task) {
 	var r response
-	c.server.answer(t.ctx, t.message, t, t.hold.Account, &r)
+	c.server.answer(&t.ctx, t.message, t, t.hold.Account, &r)
 	c.respond(t, &r)
 	c.inbound.remove(t)
 }
@@ -155,7 +152,7 @@ func (c *Conn) run(t *task) {
 func (c *Conn) refuse(t *task, size int) {
 	var r response
 	overloaded := t.message.Fault.Reason == wire.Overloaded
-	c.server.answer(t.ctx, t.message, t, nil, &r)
+	c.server.answer(&t.ctx, t.message, t, nil, &r)
 	c.respondAtOnce(t.id, &r)
 	if c.inbound.remove(t); overloaded {
 		c.pace(size)

@@ -38,9 +38,11 @@ type outbox struct {
 	stalledOn uint64
 	stalledAt time.Time
 
-	wake    chan struct{}
-	writing *batch // the writer's own, like frames
+	// writing is what was taken last, until it is written. Whoever took it owns it and frames.
+	writing *batch
 	frames  [][]byte
+
+	wake chan struct{}
 }
 
 func (o *outbox) init(backlog int) {
@@ -78,7 +80,6 @@ func (o *outbox) open() ([]byte, error) {
 	}
 	if o.queued == nil {
 		o.queued = batches.Get().(*batch)
-		o.signal()
 	}
 	return o.queued.bytes, nil
 }
@@ -102,21 +103,33 @@ func (o *outbox) beginCall(ctx context.Context, s sender, clock *wire.Clock) ([]
 
 // commit queues the message appended to begin's buffer, and returns its number.
 func (o *outbox) commit(b []byte) uint64 {
-	o.queued.bytes = b
-	o.queued.ends = append(o.queued.ends, len(b))
-	o.numbered++
-	number := o.numbered
-	o.mu.Unlock()
+	number, _ := o.commitOrTake(b, false)
 	return number
 }
 
-// take waits for messages. They are valid until the next take.
+// commitOrTake is commit, except that a sender who may write gets its message
+// back as frames if it is small and nothing is ahead of it. written must then follow.
+func (o *outbox) commitOrTake(b []byte, mayWrite bool) (number uint64, frames [][]byte) {
+	defer o.mu.Unlock()
+	o.queued.bytes = b
+	o.queued.ends = append(o.queued.ends, len(b))
+	o.numbered++
+	switch {
+	case len(o.queued.ends) > 1 || o.writing != nil:
+	case mayWrite && len(b) < smallBatchBytes:
+		frames = o.takeQueued()
+	default:
+		o.signal()
+	}
+	return o.numbered, frames
+}
+
+// take waits for messages. written must follow.
 func (o *outbox) take() ([][]byte, bool) {
-	o.written()
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for o.queued == nil {
-		if o.closed {
+	for o.queued == nil || o.writing != nil {
+		if o.closed && o.writing == nil {
 			return nil, false
 		}
 		o.mu.Unlock()
@@ -131,6 +144,10 @@ func (o *outbox) take() ([][]byte, bool) {
 			return nil, false // Discarded by close.
 		}
 	}
+	return o.takeQueued(), true
+}
+
+func (o *outbox) takeQueued() [][]byte {
 	o.writing, o.queued, o.taken = o.queued, nil, o.numbered
 	o.makeRoom()
 
@@ -140,14 +157,18 @@ func (o *outbox) take() ([][]byte, bool) {
 		o.frames = append(o.frames, o.writing.bytes[start:end])
 		start = end
 	}
-	return o.frames, true
+	return o.frames
 }
 
-// written releases the messages of the last take.
+// written releases the messages that were taken.
 func (o *outbox) written() {
 	clear(o.frames)
 	o.writing.recycle()
-	o.writing = nil
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.writing = nil; o.queued != nil || o.closed {
+		o.signal()
+	}
 }
 
 // left reports whether the message with this number may have been sent.

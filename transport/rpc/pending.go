@@ -81,6 +81,18 @@ func (p *pending) signal() {
 	}
 }
 
+// wait returns on a signal, or once ended is closed. Without that it needs no select.
+func (p *pending) wait(ended <-chan struct{}) {
+	if ended == nil {
+		<-p.wake
+		return
+	}
+	select {
+	case <-p.wake:
+	case <-ended:
+	}
+}
+
 // expectsReply reads what add put into an id: odd ones await a [wire.Reply].
 func expectsReply(id jsontext.Value) bool { return id[len(id)-1]&1 == 1 }
 
@@ -225,12 +237,14 @@ func (c *Conn) await(ctx context.Context, p *pending, number uint64, clock *wire
 	if clock.Limited() {
 		p.wakeBy(clock.Deadline())
 	}
+	var ended <-chan struct{}
+	if task, ok := ctx.(*taskContext); ok && task.replaceWaiter(nil, p) {
+		defer task.replaceWaiter(p, nil)
+	} else {
+		ended = ctx.Done()
+	}
 	for {
-		select {
-		case <-p.wake:
-		case <-ctx.Done():
-			return c.abandon(p, wire.Classify(ctx.Err()))
-		}
+		p.wait(ended)
 		c.outbound.mu.Lock()
 		done, reports, backlog, overrun := p.done, p.progress, p.backlog, p.overrun
 		p.progress, p.backlog = nil, 0
@@ -244,11 +258,14 @@ func (c *Conn) await(ctx context.Context, p *pending, number uint64, clock *wire
 		case overrun != nil:
 			return c.abandon(p, overrun)
 		case done && !p.lost:
+			c.answered.Store(number)
 			return p.reply, p.err
 		case done && c.outbox.left(number):
 			return wire.Reply{}, wire.Fail(wire.AllAgentsFailed, wire.Unknown, "the connection ended before the answer came: %v", c.Err())
 		case done:
 			return wire.Reply{}, c.notSent(ErrClosed)
+		case ctx.Err() != nil:
+			return c.abandon(p, wire.Classify(ctx.Err()))
 		case !clock.Limited():
 			continue
 		case len(reports) > 0:

@@ -77,7 +77,7 @@ func (r *response) append(b []byte, id jsontext.Value) []byte {
 	}
 }
 
-func (s *server) release() { s.inFlight.Add(-1) }
+func (s *server) release() (running int64) { return s.inFlight.Add(-1) }
 
 func (s *server) accountOf(m *wire.Message) *budget.Account {
 	if s.AccountOf != nil && wire.IsCall(m.Method) {
@@ -129,7 +129,7 @@ func (s *server) answer(ctx context.Context, m *wire.Message, progress wire.Prog
 	case m.Fault != nil:
 		err = m.Fault
 	case handler != nil:
-		r.result, err = s.answerBatch(ctx, m.Params, account)
+		r.result, err = s.answerBatch(ctx, m.Params, progress, account)
 	case s.Methods == nil || wire.IsCall(method):
 		err = wire.MethodNotFound(m.Method)
 	default:

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/tls"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -64,6 +65,7 @@ type Conn struct {
 	unread    bool        // the rest of an oversized message is still to come
 	waiting   atomic.Bool // the reader waits for room, and so hears nothing
 	writing   sync.Mutex
+	header    [ws.MaxHeaderSize]byte
 	masks     *rand.ChaCha8 // nil on the hub's side
 	pong      chan []byte
 	silence   atomic.Int64
@@ -152,6 +154,9 @@ func (c *Conn) WriteFrames(frames [][]byte) error {
 	return c.write(ws.OpText, frames...)
 }
 
+// Buffered implements [rpc.Buffered]: the kernel takes what is written.
+func (*Conn) Buffered() {}
+
 func (c *Conn) write(kind ws.OpCode, frames ...[]byte) error {
 	w := writers.Get().(*bufio.Writer)
 	defer writers.Put(w)
@@ -161,10 +166,10 @@ func (c *Conn) write(kind ws.OpCode, frames ...[]byte) error {
 		header := ws.Header{Fin: true, OpCode: kind, Length: int64(len(frame))}
 		if c.masks != nil {
 			header.Masked = true
-			_, _ = c.masks.Read(header.Mask[:])
+			binary.LittleEndian.PutUint32(header.Mask[:], uint32(c.masks.Uint64()))
 			ws.Cipher(frame, header.Mask, 0)
 		}
-		_ = ws.WriteHeader(w, header) // A bufio.Writer keeps its error for Flush.
+		_ = ws.WriteHeaderBuffer(w, header, c.header[:]) // A bufio.Writer keeps its error for Flush.
 		_, _ = w.Write(frame)
 	}
 	return w.Flush()
