@@ -5,10 +5,13 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agent-reach/reach/internal/audit"
+	"github.com/agent-reach/reach/internal/trace"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/transport/peer"
 	"github.com/agent-reach/reach/transport/wire"
@@ -17,6 +20,9 @@ import (
 const (
 	peerAuditRead   = "reach.peer.audit.read"
 	peerAuditVerify = "reach.peer.audit.verify"
+
+	// logKeeperTimeout leaves a region time to say, within askTimeout, which of its hubs is silent.
+	logKeeperTimeout = 2 * time.Second
 )
 
 func (s *Server) addAuditMethods() {
@@ -25,11 +31,15 @@ func (s *Server) addAuditMethods() {
 		wire.MethodAuditHubs:   answer(auditHubs),
 		wire.MethodAuditRead:   answer(readAudit),
 		wire.MethodAuditVerify: answer(verifyAudit),
+		wire.MethodTraffic:     answer(countTraffic),
+		wire.MethodRecentCalls: answer(recentCalls),
 	} {
 		s.methods[name] = m.needs(registry.RoleAdmin, registry.RoleAuditor)
 	}
 	s.peerMethods[peerAuditRead] = sibling(readAuditHere)
 	s.peerMethods[peerAuditVerify] = sibling(verifyAuditHere)
+	s.peerMethods[peerTraffic] = sibling(countTrafficHere)
+	s.peerMethods[peerRecentCalls] = sibling(recentCallsHere)
 	s.peerMethods[peerHubTrace] = sibling(hubTrace)
 	s.peerMethods[peerRegionTrace] = anyHub(discloseTrace)
 }
@@ -69,6 +79,31 @@ func askLogKeeper[Q, R any](ctx context.Context, s *Server, hub, method string, 
 	}
 }
 
+// askLogKeepers asks all hubs of this region at once, and names those that gave no answer.
+func askLogKeepers[Q, R any](ctx context.Context, s *Server, method string, here func(context.Context, *Server, peer.Hub, Q) (R, error), query Q) (results []R, unreachable []wire.UnreachableHub) {
+	ctx, cancel := context.WithTimeout(ctx, logKeeperTimeout)
+	defer cancel()
+	hubs := s.logKeepers()
+	answers, errs := make([]R, len(hubs)), make([]error, len(hubs))
+	var asking sync.WaitGroup
+	for i, hub := range hubs {
+		asking.Go(func() { answers[i], errs[i] = askLogKeeper(ctx, s, hub, method, here, query) })
+	}
+	asking.Wait()
+	for i, hub := range hubs {
+		if errs[i] == nil {
+			results = append(results, answers[i])
+		} else {
+			unreachable = append(unreachable, trace.Missing(s.Region, errs[i], hub).Unreachable...)
+		}
+	}
+	return results, unreachable
+}
+
+func logFilter(f wire.AuditFilter) audit.Filter {
+	return audit.Filter{Since: f.Since, Until: f.Until, From: f.From, Service: f.Service, Status: f.Status}
+}
+
 func auditHubs(_ context.Context, s *session, _ none) (wire.AuditHubs, error) {
 	return wire.AuditHubs{Hubs: s.logKeepers()}, nil
 }
@@ -78,7 +113,8 @@ func readAudit(ctx context.Context, s *session, query wire.AuditQuery) (wire.Aud
 }
 
 func readAuditHere(_ context.Context, s *Server, _ peer.Hub, query wire.AuditQuery) (page wire.AuditPage, err error) {
-	filter := audit.Filter{Since: query.Since, Until: query.Until, From: query.From, Service: query.Service, Status: query.Status, Stop: query.Stop}
+	filter := logFilter(query.AuditFilter)
+	filter.Stop = query.Stop
 	var entries []audit.Entry
 	if query.Last != nil {
 		entries, page.Next, err = s.Audit.Last(filter, *query.Last)

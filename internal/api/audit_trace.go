@@ -2,8 +2,6 @@ package api
 
 import (
 	"context"
-	"sync"
-	"time"
 
 	"github.com/agent-reach/reach/federation"
 	"github.com/agent-reach/reach/internal/trace"
@@ -14,9 +12,6 @@ import (
 const (
 	peerHubTrace    = "reach.peer.trace.hub"
 	peerRegionTrace = "reach.peer.trace.region"
-
-	// hubTraceTimeout leaves a region time to say, within askTimeout, which of its hubs is silent.
-	hubTraceTimeout = 2 * time.Second
 )
 
 // traceClaim asks another region for a trace, with the spans of it that this one knows.
@@ -48,21 +43,8 @@ func discloseTrace(ctx context.Context, s *Server, from peer.Hub, claim traceCla
 
 // regionTrace asks all hubs of this region at once.
 func (s *Server) regionTrace(ctx context.Context, query wire.TraceQuery) trace.Part {
-	ctx, cancel := context.WithTimeout(ctx, hubTraceTimeout)
-	defer cancel()
-	hubs := s.logKeepers()
-	parts := make([]trace.Part, len(hubs))
-	var asking sync.WaitGroup
-	for i, hub := range hubs {
-		asking.Go(func() {
-			var err error
-			if parts[i], err = askLogKeeper(ctx, s, hub, peerHubTrace, hubTrace, query); err != nil {
-				parts[i] = trace.Missing(s.Region, err, hub)
-			}
-		})
-	}
-	asking.Wait()
-	return trace.Join(parts...)
+	parts, unreachable := askLogKeepers(ctx, s, peerHubTrace, hubTrace, query)
+	return trace.Join(append(parts, trace.Part{TraceGaps: wire.TraceGaps{Unreachable: unreachable}})...)
 }
 
 func hubTrace(_ context.Context, s *Server, _ peer.Hub, query wire.TraceQuery) (trace.Part, error) {

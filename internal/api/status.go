@@ -18,6 +18,7 @@ const (
 func (s *Server) addStatusMethods() {
 	s.methods[wire.MethodClusterStatus], s.peerMethods[peerStatus] = answer(clusterStatus), sibling(hubStatus)
 	s.methods[wire.MethodFederationStatus] = answer(federationStatus)
+	s.methods[wire.MethodMap], s.peerMethods[peerOutlook] = answer(federationMap), anyHub(outlook)
 }
 
 func hubStatus(_ context.Context, s *Server, _ peer.Hub, _ none) (wire.HubStatus, error) {
@@ -63,12 +64,16 @@ func federationStatus(_ context.Context, s *session, _ none) (wire.FederationSta
 			region.SummaryAge = wire.Duration(time.Since(known.Received).Round(time.Millisecond))
 		}
 		for _, link := range s.Mesh.Links(known.Region) {
-			region.Links = append(region.Links, wire.LinkStatus{
-				Node: link.Hub().Node, Address: link.Address(), Up: link.Healthy(), Problem: link.Problem(),
-				RTTMS: float64(link.RTT().Microseconds()) / 1000,
-			})
+			region.Links = append(region.Links, linkStatus(link))
 		}
 		status.Regions = append(status.Regions, region)
 	}
 	return status, nil
+}
+
+func linkStatus(link *peer.Link) wire.LinkStatus {
+	return wire.LinkStatus{
+		Node: link.Hub().Node, Address: link.Address(), Up: link.Healthy(), Problem: link.Problem(),
+		RTTMS: float64(link.RTT().Microseconds()) / 1000,
+	}
 }

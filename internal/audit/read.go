@@ -29,6 +29,8 @@ type Filter struct {
 	// From and Service without "@region" match that name in any region.
 	From, Service string
 	Status        string
+	// Traced keeps only the calls that have a trace: no admin actions, and no counts of refusals.
+	Traced bool
 	// Stop is a cursor to read no further than. An export sets it to End(), or
 	// on a busy hub it would never finish.
 	Stop string
@@ -39,7 +41,7 @@ func (f Filter) overlaps(earliest, latest time.Time) bool {
 }
 
 func (f Filter) matches(e *Entry) bool {
-	return f.overlaps(e.Time, e.Time) && (f.Status == "" || f.Status == e.Status) &&
+	return f.overlaps(e.Time, e.Time) && (f.Status == "" || f.Status == e.Status) && (!f.Traced || e.TraceID != "") &&
 		matchesName(f.From, e.From, e.Region) && matchesName(f.Service, e.To, e.Region)
 }
 
