@@ -18,12 +18,6 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-// checkReport is a check's result with the allow rules that would let the call in.
-type checkReport struct {
-	wire.CheckResult
-	Missing []string `json:"missing,omitempty"`
-}
-
 func policyCheckCommand() *cobra.Command {
 	var (
 		query   wire.CheckQuery
@@ -64,15 +58,11 @@ A denial fails the command, and prints the allow rule that is missing or what st
 		if query.Hints, err = readHints(hints); err != nil {
 			return err
 		}
-		var report checkReport
-		if report.CheckResult, err = ask[wire.CheckResult](s, wire.MethodCheck, query); err != nil {
+		result, err := ask[wire.CheckResult](s, wire.MethodCheck, query)
+		if err != nil {
 			return err
 		}
-		for _, verdict := range report.Verdicts {
-			if lacksAllow(verdict) {
-				report.Missing = append(report.Missing, missingAllow(verdict))
-			}
-		}
+		report := syntax.Report(result)
 		var denial error
 		if report.Effect == string(policy.Deny) {
 			denial = errors.New("the call would be denied")
@@ -98,21 +88,6 @@ func readHints(pairs []string) (map[string]jsontext.Value, error) {
 	return hints, nil
 }
 
-func lacksAllow(v wire.Verdict) bool {
-	return v.Effect == string(policy.Deny) && v.Rule == policy.DefaultRule
-}
-
-func missingAllow(v wire.Verdict) string {
-	is := func(field, value string) wire.Condition {
-		return wire.Condition{Field: field, Operator: wire.OpIs, Values: []wire.Operand{{Text: value}}}
-	}
-	return syntax.Format(wire.Rule{
-		Name:   fmt.Sprintf("%.48s", v.From+"-"+v.Service+"-"+v.Operation),
-		Match:  wire.Conditions{is("service", v.Service), is("operation", v.Operation), is("policy_hint.from", v.From)},
-		Action: wire.Action{Effect: string(policy.Allow)},
-	})
-}
-
 func describeVerdict(w io.Writer, v wire.Verdict) {
 	say(w, "%s: %s calling %s.%s, version %s in region %s", v.Effect, v.From, v.Service, v.Operation, v.Version, v.Region)
 	say(w, "  decided by: %s", strings.TrimSuffix(v.Rule+": "+v.Reason, ": "))
@@ -128,15 +103,15 @@ func describeVerdict(w io.Writer, v wire.Verdict) {
 		}
 		say(w, "  %-11s %d left of %d/%s (rule %s)", kind, a.Left, a.Count, periods[time.Duration(a.Period)], a.Rule)
 	}
-	switch {
+	switch missing := syntax.MissingAllow(v); {
 	case v.MFA:
 		say(w, "An approver must grant each call, with a TOTP code.")
 	case v.Effect == string(policy.Approve):
 		say(w, "An approver must grant each call.")
 	case v.Effect == string(policy.Allow):
-	case lacksAllow(v):
+	case missing != "":
 		say(w, "This allow is missing. Add it to a rule file, and apply that in region %s:", v.Region)
-		fmt.Fprint(w, "\n", display.EscapeLines(missingAllow(v)))
+		fmt.Fprint(w, "\n", display.EscapeLines(missing))
 	case v.Rule == policy.ACLRule:
 		say(w, "The acl of %s omits %s, and no allow rule overrides that. Add the caller to the acl.", v.Service, v.From)
 	default:

@@ -7,15 +7,14 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/agent-reach/reach/internal/creds"
 	"github.com/agent-reach/reach/internal/strictfile"
+	"github.com/agent-reach/reach/transport/inbound"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -152,7 +151,7 @@ func (l *loader) settle(source Source) error {
 		return l.document.Errorf("/listen", "listen: %q is not an address; write host:port, such as 127.0.0.1:7070", l.Listen)
 	case l.LocalAuth != AuthSecret && l.LocalAuth != AuthNone:
 		return l.document.Errorf("/local_auth", "local_auth: write secret or none")
-	case l.LocalAuth == AuthNone && !IsLoopback(host):
+	case l.LocalAuth == AuthNone && !inbound.IsLoopback(host):
 		return l.document.Errorf("/local_auth", "local_auth: none would lend this identity to anyone who can reach %s; "+
 			"listen on a loopback address such as 127.0.0.1, or remove local_auth", l.Listen)
 	case l.LocalAuth == AuthSecret && l.LocalSecretFile == "":
@@ -178,10 +177,4 @@ func (s *Settings) Credentials() (*creds.Credentials, error) {
 		return creds.LoadTokenFile(s.TokenFile)
 	}
 	return creds.Find(s.Creds)
-}
-
-// IsLoopback reports whether a host can only mean this machine.
-func IsLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
 }

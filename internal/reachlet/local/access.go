@@ -11,7 +11,6 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,6 +22,7 @@ import (
 	"github.com/agent-reach/reach/internal/identity/pki"
 	"github.com/agent-reach/reach/internal/reachlet/config"
 	"github.com/agent-reach/reach/transport/egress"
+	"github.com/agent-reach/reach/transport/inbound"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -36,11 +36,10 @@ const (
 // Access says who may use the local API. It never changes.
 type Access struct {
 	// key is the digest of the local secret. It also signs session tokens.
-	key      [sha256.Size]byte
-	open     bool
-	loopback bool
-	hosts    []string
-	nodeID   string
+	key    [sha256.Size]byte
+	open   bool
+	site   inbound.Site
+	nodeID string
 }
 
 // grant is what a request's token stands for. It is zero for the local secret.
@@ -54,14 +53,14 @@ type grant struct {
 func NewAccess(settings *config.Settings) (*Access, error) {
 	host, _, _ := net.SplitHostPort(settings.Listen) // It has been checked.
 	a := &Access{
-		open: settings.LocalAuth == config.AuthNone, loopback: config.IsLoopback(host),
-		hosts: append(slices.Clone(settings.AllowedHosts), host), nodeID: settings.Node.ID,
+		open: settings.LocalAuth == config.AuthNone, nodeID: settings.Node.ID,
+		site: inbound.Site{Loopback: inbound.IsLoopback(host), Names: append(slices.Clone(settings.AllowedHosts), host)},
 	}
 	if a.open {
 		return a, nil
 	}
 	secret, err := readOrCreate(settings.LocalSecretFile)
-	if err == nil && !a.loopback && len(secret) < shortestSecret {
+	if err == nil && !a.site.Loopback && len(secret) < shortestSecret {
 		err = fmt.Errorf("other machines can reach %s, so the secret needs at least %d characters", settings.Listen, shortestSecret)
 	}
 	if err != nil {
@@ -87,33 +86,18 @@ func readOrCreate(path string) (string, error) {
 
 // checkOrigin refuses what a web page sent: across origins, or through a name of its own that leads here.
 func (a *Access) checkOrigin(r *http.Request) *wire.Error {
-	if !a.knowsHost(r.Host) {
+	if !a.site.Knows(r.Host) {
 		return wire.Refuse(wire.PermissionDenied, "the Host %.64q is not this reachlet's; use its address, or add the name to allowed_hosts", r.Host)
 	}
-	origin, site := r.Header.Get("Origin"), r.Header.Get("Sec-Fetch-Site")
-	if origin != "" && !strings.EqualFold(origin, "http://"+r.Host) || site == "cross-site" || site == "same-site" {
+	if inbound.FromOtherPage(r) {
 		return wire.Refuse(wire.PermissionDenied, "requests from web pages (a foreign Origin) are refused; call from a program")
 	}
 	return nil
 }
 
-func (a *Access) knowsHost(hostPort string) bool {
-	host, _, err := net.SplitHostPort(hostPort)
-	if err != nil {
-		host = strings.Trim(hostPort, "[]")
-	}
-	if address, err := netip.ParseAddr(host); err == nil && (!a.loopback || address.IsLoopback()) {
-		return true
-	}
-	return strings.EqualFold(host, "localhost") || slices.ContainsFunc(a.hosts, func(known string) bool { return strings.EqualFold(known, host) })
-}
-
 // authenticate returns what the request's bearer token grants.
 func (a *Access) authenticate(r *http.Request) (grant, *wire.Error) {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") {
-		token = ""
-	}
+	token := inbound.Bearer(r)
 	switch digest := sha256.Sum256([]byte(token)); {
 	case subtle.ConstantTimeCompare(digest[:], a.key[:]) == 1:
 		return grant{}, nil
