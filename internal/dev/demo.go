@@ -90,7 +90,7 @@ func (s *sandbox) demonstrate(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return fmt.Errorf("the demo call: %w", err)
 	}
-	s.traceID = result.TraceID
+	s.user, s.traceID = client, result.TraceID
 	var calls wire.Trace
 	if err := client.Request(ctx, wire.MethodTrace, wire.TraceQuery{TraceID: s.traceID}, &calls); err != nil {
 		return fmt.Errorf("the trace of the demo call: %w", err)

@@ -49,6 +49,10 @@ Start a first agent of your own from your clone, then call it:
   REACH_CREDS={creds} go run {agent}
   {reach} call greeter hello '{"name": "Ada"}' --creds {creds}
 
+See it all in your browser:
+
+  {console}
+
 Commands and SDKs that are given no credentials use the dev identity too.
 The hubs and the reachlet log to {log}.
 Ready. Ctrl-C stops everything; the state is kept for the next run.
@@ -75,6 +79,7 @@ func (s *sandbox) printGuide(out io.Writer) error {
 		"{reachletConfig}", filepath.Join(s.dir, reachletFile),
 		"{secret}", shellquote.Join(filepath.Join(s.dir, secretFile)),
 		"{agent}", shellquote.Join(filepath.Join(s.dir, agentFile)),
+		"{console}", s.console.URL(),
 		"{log}", s.log.Name(),
 	).WriteString(out, guide)
 	return err

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"net"
 	"net/netip"
 	"os"
@@ -39,7 +38,7 @@ func (s *sandbox) startReachlet() (err error) {
 	if err == nil {
 		s.sidecar, err = reachlet.Start(reachlet.Options{
 			Source: config.Source{File: path, Creds: s.credsDir(), Hub: strings.Join(s.addresses(homeRegion), ",")},
-			Logger: slog.New(slog.NewTextHandler(s.log, nil)).With("program", "reachlet"),
+			Logger: s.logger().With("program", "reachlet"),
 		})
 	}
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/agent-reach/reach/internal/cli/display"
 	"github.com/agent-reach/reach/internal/cli/enroll"
+	"github.com/agent-reach/reach/internal/console"
 	"github.com/agent-reach/reach/internal/creds"
 	"github.com/agent-reach/reach/internal/hub"
 	"github.com/agent-reach/reach/internal/localnet"
@@ -40,7 +41,9 @@ type sandbox struct {
 	entries []provision.Hub
 	hubs    []*hub.Hub
 	clients []*reach.Client
+	user    *reach.Client // of the dev identity; one of clients
 	sidecar *reachlet.Reachlet
+	console *console.Console
 	traceID string // of the demo call
 
 	// broken ends when a hub fails, with the cause, or at close.
@@ -52,7 +55,7 @@ type sandbox struct {
 func (s *sandbox) federationDir() string { return filepath.Join(s.dir, "federation") }
 func (s *sandbox) credsDir() string      { return filepath.Join(s.dir, "creds") }
 
-// start brings up the hubs, the demo agents and a reachlet in dir, and shows one call.
+// start brings up the hubs, the demo agents, a reachlet and the console in dir, and shows one call.
 func start(ctx context.Context, dir string, out io.Writer) (*sandbox, error) {
 	log, err := os.Create(filepath.Join(dir, logFile))
 	if err != nil {
@@ -69,6 +72,9 @@ func start(ctx context.Context, dir string, out io.Writer) (*sandbox, error) {
 	}
 	if err == nil {
 		err = s.startReachlet()
+	}
+	if err == nil {
+		s.console, err = console.Start(console.Config{Hub: s.user, Logger: s.logger().With("program", "console")})
 	}
 	if err != nil {
 		err = errors.Join(context.Cause(s.broken), err)
@@ -143,8 +149,10 @@ func (s *sandbox) issue(ctx context.Context, region, dir string, request wire.Is
 
 // connect names the hubs, so that REACH_HUB_ADDR cannot send the demo elsewhere.
 func (s *sandbox) connect(ctx context.Context, region, dir string) (*reach.Client, error) {
-	return reach.Connect(ctx, reach.Options{Creds: dir, Hubs: s.addresses(region), Logger: slog.New(slog.NewTextHandler(s.log, nil))})
+	return reach.Connect(ctx, reach.Options{Creds: dir, Hubs: s.addresses(region), Logger: s.logger()})
 }
+
+func (s *sandbox) logger() *slog.Logger { return slog.New(slog.NewTextHandler(s.log, nil)) }
 
 func (s *sandbox) addresses(region string) (addresses []string) {
 	for _, entry := range s.entries {
@@ -158,6 +166,9 @@ func (s *sandbox) addresses(region string) (addresses []string) {
 func (s *sandbox) close() {
 	s.fail(nil)
 	s.watchers.Wait()
+	if s.console != nil {
+		s.console.Close()
+	}
 	if s.sidecar != nil {
 		s.sidecar.Close()
 	}
