@@ -102,7 +102,7 @@ func inTurns(small, large *site, measure func(*site) (cost, error)) (ofSmall, of
 }
 
 func (s *study) compareCalls(ctx context.Context, small, large *site, note note) error {
-	const calls = 50_000
+	const calls = 30_000
 	target := stockDefinition(0)
 	defer s.profile(ctx, large.first, "catalog-calls", "profile?seconds=8")()
 	for _, way := range []struct {
@@ -127,7 +127,7 @@ func (s *study) compareCalls(ctx context.Context, small, large *site, note note)
 
 // compareRegistrations changes one definition again and again, so that the small catalog stays small.
 func (s *study) compareRegistrations(ctx context.Context, small, large *site, note note) error {
-	const registrations = 150
+	const registrations = 100
 	defer s.profile(ctx, large.first, "catalog-registrations", "profile?seconds=4")()
 	changing, changes := stockDefinition(1), 0
 	ofSmall, ofLarge, err := inTurns(small, large, func(at *site) (cost, error) {

@@ -11,12 +11,19 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-// movingTime is how long a client that was asked to leave has to settle elsewhere.
-const movingTime = 3 * time.Second
+const (
+	// movingTime is how long a client that was asked to leave has to settle elsewhere.
+	movingTime = 3 * time.Second
+	// Clients are asked no faster than the other hubs can take them within that time.
+	movesAtOnce    = 250
+	movesPerSecond = 750
+)
 
 // Server answers clients and other hubs. It starts closed: see [Server.Open].
 type Server struct {
@@ -79,7 +86,9 @@ func (s *Server) connected() []*session {
 func (s *Server) Drain(ctx context.Context) {
 	s.drain()
 	var leaving sync.WaitGroup
+	turns := rate.NewLimiter(movesPerSecond, movesAtOnce)
 	for _, session := range s.connected() {
+		_ = turns.Wait(ctx) // With no time left, all go at once.
 		leaving.Go(func() { session.seeOff(ctx) })
 	}
 	leaving.Wait()

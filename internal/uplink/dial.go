@@ -33,7 +33,8 @@ type framer interface {
 // connect opens a session on route. Whatever is wrong with the credentials,
 // its own or the hub's, is a [wire.Unauthenticated].
 func (l *Link) connect(ctx context.Context, route Route) (*session, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	timeout := dialTimeout + l.crowd.slack()
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	s, err := l.openRenewing(ctx, route)
 	if err == nil {
@@ -46,7 +47,7 @@ func (l *Link) connect(ctx context.Context, route Route) (*session, error) {
 	case errors.Is(err, wire.Unauthenticated):
 		return nil, wire.Refuse(wire.Unauthenticated, "the credentials in %s were refused: %s", l.creds.Dir(), wire.Classify(err).Message)
 	case ctx.Err() != nil:
-		return nil, fmt.Errorf("%w within %s", errNoAnswer, dialTimeout)
+		return nil, fmt.Errorf("%w within %s", errNoAnswer, timeout.Truncate(time.Second))
 	}
 	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
 		return nil, failure.Err // The rest repeats the address.

@@ -27,6 +27,10 @@ type Config struct {
 	ReconnectInterval time.Duration
 	// Transport forces one way of carrying messages. The default is REACH_TRANSPORT, else [Auto].
 	Transport Transport
+	// Client names the process to hubs, which derive its instances' ids from that. The default is random.
+	Client string
+	// Generation orders the links of one Client: a later one takes over the instances of an earlier.
+	Generation uint32
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
 }
@@ -42,6 +46,7 @@ type Link struct {
 	transport Transport
 	// blocked holds the addresses at which the last session had to poll.
 	blocked sync.Map
+	crowd   crowd
 
 	state  atomic.Pointer[state]
 	hello  atomic.Pointer[wire.Hello]
@@ -92,10 +97,11 @@ func New(config Config) (*Link, error) {
 		log:       cmp.Or(config.Logger, slog.Default()),
 		firstStep: cmp.Or(max(config.ReconnectInterval, 0), time.Second),
 		hubs:      hubList{given: given},
-		id:        rand.Text(),
+		id:        cmp.Or(config.Client, rand.Text()),
 		wanted:    make(chan struct{}, 1),
 		sessions:  map[*session]struct{}{},
 	}
+	l.dials.Store(uint64(config.Generation) << 32)
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	l.state.Store(&state{replaced: make(chan struct{})})
 	l.hello.Store(new(wire.Hello))

@@ -75,7 +75,7 @@ func (r *race) round() {
 	for _, hub := range hubs {
 		if r.open() && !r.dialing[hub] {
 			r.start(hub)
-			r.wait(stagger, func() bool { return !r.dialing[hub] }, nil)
+			r.wait(stagger+l.crowd.slack(), func() bool { return !r.dialing[hub] }, nil)
 		}
 	}
 	r.wait(patience, func() bool { return len(r.dialing) == 0 || len(r.failures) > 0 && r.failures.refusal() == nil }, nil)

@@ -43,6 +43,10 @@ func (l *Link) supervise() {
 			continue
 		}
 		l.hubs.left = s.hub
+		select {
+		case <-l.wanted: // That caller has been served. One that still waits says so again.
+		default:
+		}
 		l.publish(&state{failures: unanswered([]string{s.hub})})
 		close(s.left)
 
@@ -52,6 +56,11 @@ func (l *Link) supervise() {
 		// A hub that drains is waiting for us, so that is no time to back off.
 		if dropped := s.conn.Err() != nil; flaps > toleratedFlaps && sleep(l.ctx, minPause, nil) && dropped {
 			sleep(l.ctx, pauses.next(), l.wanted)
+		}
+		select {
+		case <-s.conn.Draining(): // The hub asks its clients in turn.
+		default:
+			sleep(l.ctx, l.crowd.scatter(), l.wanted)
 		}
 		s = l.search()
 	}
@@ -80,7 +89,7 @@ func (l *Link) watch(s *session, predecessors []*session) (better *session, reti
 		case result := <-improved:
 			return result.session, retired
 		case <-poll.C:
-			if s.silence() >= silenceLimit {
+			if s.silence() >= l.crowd.silenceLimit() {
 				l.log.Warn("the hub is silent; moving to another", "hub", s.hub)
 				return nil, retired
 			}
@@ -105,6 +114,7 @@ func (l *Link) adopt(s *session) <-chan struct{} {
 	} else if _, known := l.blocked.Swap(s.hub, true); !known && l.allowed(s.hub) == Auto {
 		l.log.Info("WebSocket does not get through; using long polling", "hub", s.hub)
 	}
+	l.crowd.join(s)
 	l.hubs.learn(s.hello.Hubs)
 	l.saveHubs(s.hello.Hubs)
 	l.hello.Store(&s.hello)

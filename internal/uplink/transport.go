@@ -114,7 +114,7 @@ func (l *Link) open(ctx context.Context, route Route) (*session, error) {
 	}
 	tryNext()
 	var first error
-	for overdue := time.After(upgradeTime); pending > 0; {
+	for overdue := time.After(upgradeTime + l.crowd.slack()); pending > 0; {
 		select {
 		case <-overdue:
 			tryNext()

@@ -44,12 +44,15 @@ func (s score) less(t score) bool {
 // Offer considers the instances of one version, or only the one with this id
 // unless that is empty. It reports whether the best so far is among them.
 func (c *Choice) Offer(instances []*Instance, version, id string) (improved bool) {
-	start, compared := 0, 0
-	if len(instances) > sampled {
-		start = rand.IntN(len(instances))
+	at, step, compared := 0, 1, 0
+	if len(instances) > sampled && c.Session == "" {
+		at, step = rand.IntN(len(instances)), stride(len(instances))
 	}
 	for n := 0; n < len(instances) && (compared < sampled || c.Session != ""); n++ {
-		instance := instances[(start+n)%len(instances)]
+		instance := instances[at]
+		if at += step; at >= len(instances) {
+			at -= len(instances)
+		}
 		if instance.Version != version || id != "" && instance.ID != id || !c.usable(instance) {
 			continue
 		}
@@ -63,6 +66,21 @@ func (c *Choice) Offer(instances []*Instance, version, id string) (improved bool
 		}
 	}
 	return improved
+}
+
+// stride returns a random step that visits each of n places once. Instances fail in runs,
+// as those of one hub do, and steps of one would send a run's calls to the few that follow it.
+func stride(n int) int {
+	for {
+		step := 1 + rand.IntN(n-1)
+		divisor, rest := n, step
+		for rest != 0 {
+			divisor, rest = rest, divisor%rest
+		}
+		if divisor == 1 {
+			return step
+		}
+	}
 }
 
 func (c *Choice) usable(instance *Instance) bool {

@@ -11,6 +11,8 @@ const (
 	// connects at once does not undo its own handshakes.
 	grace     = 2 * time.Second
 	lobbyPoll = 2 * time.Millisecond
+	// movingCount authentications within the grace show that a full lobby holds a crowd, not sockets that merely sit there.
+	movingCount = 64
 )
 
 // lobby holds the sockets that have not authenticated, oldest first.
@@ -20,9 +22,12 @@ type lobby struct {
 	mu      sync.Mutex
 	sockets list.List
 	evicted int64
+	// passed holds the times of the latest authentications. The oldest is at next.
+	passed [movingCount]time.Time
+	next   int
 }
 
-// enter waits for a place, or takes that of a socket whose grace is over.
+// enter waits for a place or, unless the lobby is moving, takes that of a socket whose grace is over.
 // Meanwhile later clients wait in the kernel's backlog.
 func (l *lobby) enter(s *socket) {
 	for {
@@ -45,7 +50,7 @@ func (l *lobby) tryEnter(s *socket) (entered bool, stale *socket) {
 		s.entered, s.place = time.Now(), l.sockets.PushBack(s)
 		return true, nil
 	}
-	if oldest := l.sockets.Front().Value.(*socket); time.Since(oldest.entered) >= grace {
+	if oldest := l.sockets.Front().Value.(*socket); time.Since(oldest.entered) >= grace && time.Since(l.passed[l.next]) >= grace {
 		l.evicted++
 		return false, oldest
 	}
@@ -53,10 +58,13 @@ func (l *lobby) tryEnter(s *socket) (entered bool, stale *socket) {
 }
 
 // leave may be repeated.
-func (l *lobby) leave(s *socket) {
+func (l *lobby) leave(s *socket, authenticated bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.sockets.Remove(s.place)
+	if authenticated {
+		l.passed[l.next], l.next = time.Now(), (l.next+1)%movingCount
+	}
 }
 
 func (l *lobby) usage() Usage {

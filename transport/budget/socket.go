@@ -55,7 +55,7 @@ func (s *socket) assign(a *Account) {
 	if previous := s.account.Swap(a); previous != nil {
 		previous.Disconnect()
 	} else {
-		s.budget.lobby.leave(s)
+		s.budget.lobby.leave(s, a != nil)
 	}
 }
 

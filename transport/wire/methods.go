@@ -38,6 +38,8 @@ type Hello struct {
 	Time   time.Time `json:"time"`
 	// CutOff is set by a hub that reaches no majority of its region. Another hub may serve better.
 	CutOff bool `json:"cut_off,omitzero"`
+	// Connections is how many clients the hub has, all of whom will look for another if it fails.
+	Connections int `json:"connections,omitzero"`
 }
 
 // Registration is the result of registering.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -27,6 +28,8 @@ type Roots struct {
 	federation string
 	pool       *x509.CertPool
 	certs      []*x509.Certificate
+	// vouched holds the authorities that a root has been found to have signed, which are few and come with every handshake.
+	vouched sync.Map
 }
 
 // ParseRoots reads the content of a ca.pem.
@@ -96,12 +99,18 @@ func (r *Roots) VerifyAuthority(cert *x509.Certificate, now time.Time) (Subject,
 	if now.After(cert.NotAfter) {
 		now = cert.NotAfter // within the skew, which x509 knows nothing of
 	}
-	if r.IssuerOf(cert) == nil {
+	root := r.IssuerOf(cert)
+	if root == nil {
 		return Subject{}, fmt.Errorf("%w under a root that is trusted now; `reach ca rotate --finish` retires a root", ErrForeign)
+	}
+	digest := sha256.Sum256(cert.Raw)
+	if _, known := r.vouched.Load(digest); known && !now.Before(root.NotBefore) && !now.After(root.NotAfter) {
+		return s, nil
 	}
 	if _, err := cert.Verify(r.Options(now)); err != nil {
 		return Subject{}, fmt.Errorf("%w: %w", ErrForeign, err)
 	}
+	r.vouched.Store(digest, true)
 	return s, nil
 }
 
