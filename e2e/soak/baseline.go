@@ -16,12 +16,15 @@ import (
 )
 
 // What a hub may have above its baseline. A leader has some goroutines and sockets that a
-// follower lacks, Raft caches its last entries, and once keys are kept for an hour.
+// follower lacks, and Raft caches its last entries. Two ledgers fill by design: once keys
+// are kept for an hour, and the receipts of the latest writes answer resends.
 const (
 	spareGoroutines = 25
 	spareFiles      = 12
 	spareHeap       = 4 << 20
 	heapPerOnceKey  = 400
+	heapPerReceipt  = 300
+	maxReceipts     = 16384
 )
 
 const probeTimeout = 3 * time.Second
@@ -29,7 +32,7 @@ const probeTimeout = 3 * time.Second
 // usage is what an idle hub holds.
 type usage struct {
 	goroutines, files float64
-	// heap is live memory, and ledger the part of it that once keys explain.
+	// heap is live memory, and ledger the part of it that once keys and receipts explain.
 	heap, ledger float64
 }
 
@@ -40,7 +43,7 @@ func (u usage) within(baseline usage) bool {
 
 func (u usage) since(baseline usage) string {
 	const mib = 1 << 20
-	return fmt.Sprintf("goroutines %.0f to %.0f, files %.0f to %.0f, heap %.1f to %.1f MiB (%.1f for once keys)",
+	return fmt.Sprintf("goroutines %.0f to %.0f, files %.0f to %.0f, heap %.1f to %.1f MiB (%.1f for once keys and receipts)",
 		baseline.goroutines, u.goroutines, baseline.files, u.files, baseline.heap/mib, u.heap/mib, u.ledger/mib)
 }
 
@@ -53,7 +56,8 @@ func measure(ctx context.Context, h *testbed.Hub) (usage, error) {
 	gauges, err := scrape(ctx, h)
 	u := usage{
 		goroutines: gauges["go_goroutines"], files: gauges["process_open_fds"], heap: gauges["go_memstats_heap_alloc_bytes"],
-		ledger: gauges["reach_once_bytes"] + heapPerOnceKey*gauges["reach_once_keys"],
+		ledger: gauges["reach_once_bytes"] + heapPerOnceKey*gauges["reach_once_keys"] +
+			heapPerReceipt*min(gauges["reach_raft_applied_index"], maxReceipts),
 	}
 	if err == nil && min(u.goroutines, u.files, u.heap) == 0 {
 		err = fmt.Errorf("%s lacks a metric: %+v", h.Node, u)
