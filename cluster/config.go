@@ -136,7 +136,7 @@ func (c Config) raftConfig(logger hclog.Logger) *raft.Config {
 	rc.ElectionTimeout = c.ElectionTimeout
 	rc.LeaderLeaseTimeout = c.ElectionTimeout
 	rc.BatchApplyCh = true
-	rc.MaxAppendEntries = 256
+	rc.MaxAppendEntries = maxBatch
 	rc.ShutdownOnRemove = false
 	rc.SnapshotInterval = 10 * time.Second
 	rc.SnapshotThreshold = 16384

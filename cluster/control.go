@@ -6,6 +6,7 @@ import (
 	"encoding/gob"
 	"fmt"
 	"net"
+	"runtime"
 	"time"
 )
 
@@ -121,6 +122,9 @@ func sendAll[T any](ctx context.Context, conn net.Conn, queue <-chan T) {
 	for {
 		select {
 		case message := <-queue:
+			if buffer.Buffered() == 0 {
+				runtime.Gosched() // Those who were woken with its sender have messages too.
+			}
 			_ = conn.SetWriteDeadline(time.Now().Add(rpcTimeout))
 			if encoder.Encode(message) != nil || len(queue) == 0 && buffer.Flush() != nil {
 				return

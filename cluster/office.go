@@ -15,13 +15,15 @@ type office struct {
 	node     *Node
 	term     uint64
 	audience *audience
+	batches  batches
 
 	lastPoll atomic.Pointer[time.Time] // when heartbeats were last hurried
 	changing sync.Mutex                // held across a change of membership
 }
 
 func newOffice(ctx context.Context, n *Node, term uint64) *office {
-	o := &office{node: n, term: term, audience: &audience{ctx: ctx, node: n, term: term, followers: map[string]*follower{}}}
+	o := &office{node: n, term: term, batches: newBatches()}
+	o.audience = &audience{ctx: ctx, node: n, term: term, followers: map[string]*follower{}}
 	o.lastPoll.Store(new(time.Time))
 	return o
 }
@@ -58,27 +60,11 @@ func (o *office) write(ctx context.Context, req request) reply {
 	if err != nil {
 		return refuse("leader %s: %v", o.node.cfg.ID, err)
 	}
-	if !o.awaitQuorum(ctx) {
-		return reply{State: untouched}
-	}
-	rep := o.append(ctx, e, req.Entry)
+	rep := o.commit(ctx, e, req.Entry)
 	if rep.State == done && req.Visible && o.audience.publish(ctx, rep.Outcome.At) != nil {
 		return reply{State: uncertain}
 	}
 	return rep
-}
-
-// append logs an entry and waits until it is applied here.
-func (o *office) append(ctx context.Context, e entry, encoded []byte) reply {
-	applied, stop := o.node.fsm.watch(e)
-	defer stop()
-	o.node.raft.Apply(encoded, o.node.cfg.diskTimeout)
-	select {
-	case out := <-applied:
-		return reply{State: done, Outcome: out}
-	case <-ctx.Done():
-		return reply{State: uncertain}
-	}
 }
 
 // barrier returns once everything logged before it is committed and applied here.
@@ -86,7 +72,10 @@ func (o *office) barrier(ctx context.Context) reply {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
 	e := newEntry("", 1)
-	return o.append(ctx, e, e.encode())
+	applied, stop := o.node.fsm.watch(e)
+	defer stop()
+	o.node.raft.Apply(e.encode(), o.node.cfg.diskTimeout)
+	return awaitOutcome(ctx, applied)
 }
 
 // awaitQuorum waits for a very recent answer from a majority. A leader that has
