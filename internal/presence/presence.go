@@ -9,6 +9,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/agent-reach/reach/router/balance"
 	"github.com/agent-reach/reach/transport/rpc"
@@ -49,6 +50,8 @@ type Presence struct {
 type record struct {
 	Entry
 	instance *balance.Instance
+	// told is set on a local record once the siblings have had it.
+	told atomic.Bool
 }
 
 // New returns the presence of the hub named node, which keeps directory up to date.
@@ -62,12 +65,19 @@ func New(node string, directory *balance.Directory, logger *slog.Logger) *Presen
 // Attach makes conn an instance, and returns once every healthy sibling knows.
 func (p *Presence) Attach(ctx context.Context, entry Entry, conn *rpc.Conn) {
 	p.mu.Lock()
-	if old := p.local[entry.ID]; old == nil || old.Fence < entry.Fence || old.Fence == entry.Fence && old.instance.Provider != (agent{conn}) {
-		p.local[entry.ID] = p.list(entry, p.node, agent{conn})
+	r := p.local[entry.ID]
+	if r == nil || r.Fence < entry.Fence || r.Fence == entry.Fence && r.instance.Provider != (agent{conn}) {
+		r = p.list(entry, p.node, agent{conn})
+		p.local[entry.ID] = r
+	}
+	if r.told.Load() {
+		p.mu.Unlock()
+		return
 	}
 	told := p.tell(entry.ID)
 	p.mu.Unlock()
 	told.wait(ctx)
+	r.told.Store(ctx.Err() == nil)
 }
 
 // Detach removes an instance unless another connection has taken it over. It
@@ -99,7 +109,7 @@ func (p *Presence) Provider(id string) wire.Handler {
 // list makes a record, which displaces an older one of its ID in the directory.
 // A displaced record is never listed again: its connection is likely half open.
 func (p *Presence) list(entry Entry, hub string, provider balance.Provider) *record {
-	r := &record{entry, &balance.Instance{ID: entry.ID, Service: entry.Service, Version: entry.Version, Hub: hub, Provider: provider}}
+	r := &record{Entry: entry, instance: &balance.Instance{ID: entry.ID, Service: entry.Service, Version: entry.Version, Hub: hub, Provider: provider}}
 	switch old := p.listed[entry.ID]; {
 	case old == nil:
 		p.directory.Swap(nil, r.instance)
