@@ -77,7 +77,7 @@ func (c *Command) Encode() ([]byte, error) {
 func decodeCommand(encoded []byte) (change, error) {
 	var stored storedCommand
 	// A member that this release does not know may mean something. Passing over it would make hubs differ.
-	err := json.Unmarshal(encoded, &stored, json.RejectUnknownMembers(true))
+	err := json.Unmarshal(encoded, &stored, json.RejectUnknownMembers(true), checkedNames)
 	if err == nil && (stored.Format != format || stored.change() == nil) {
 		err = errors.ErrUnsupported
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Service is all that is registered under one name.
@@ -70,17 +71,27 @@ func (s *Service) Digest() string {
 	if s == nil {
 		return ""
 	}
+	return digest(s.versionDigests())
+}
+
+func (s *Service) versionDigests() []string {
+	if s == nil {
+		return nil
+	}
 	digests := make([]string, len(s.Versions))
 	for i, version := range s.Versions {
 		digests[i] = version.Digest
 	}
-	return digest(digests)
+	return digests
 }
+
+// checkedNames spares JSON that has been read before the search for duplicate names.
+var checkedNames = jsontext.AllowDuplicateNames(true)
 
 // digest names a value by its content.
 func digest(value any) string {
 	hash := sha256.New()
-	_ = json.MarshalWrite(hash, value, json.Deterministic(true)) // Check has refused what cannot be encoded.
+	_ = json.MarshalWrite(hash, value, json.Deterministic(true), checkedNames) // Check has refused what cannot be encoded.
 	return hex.EncodeToString(hash.Sum(nil)[:12])
 }
 
@@ -123,5 +134,5 @@ func (d *draft) putService(service *Service) {
 	d.sharedIDs = d.sharedIDs.rekeyed(old.sharedKeys(), service.sharedKeys(), struct{}{})
 	d.endpoints = d.endpoints.rekeyed(old.endpointIDs(), service.endpointIDs(), name)
 	d.changedServices = append(d.changedServices, name)
-	d.touch(old.Exported().Digest() != service.Exported().Digest())
+	d.touch(!slices.Equal(old.Exported().versionDigests(), service.Exported().versionDigests()))
 }
