@@ -44,6 +44,7 @@ func startHub(t testing.TB, federation *identitytest.Federation, node, listen st
 	keyring := federation.Keyring(region, node)
 	h := &hub{release: make(chan struct{})}
 	config := peer.Config{
+		Region:    region,
 		Listen:    listen,
 		ServerTLS: keyring.HubServerTLS(""),
 		ClientTLS: keyring.HubClientTLS,

@@ -2,7 +2,6 @@ package peer
 
 import (
 	"context"
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,8 +11,12 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// largeBytes is the size above which a message would hold up a shared stream.
-const largeBytes = 256 << 10
+const (
+	// smallBytes is the size above which a payload would hold up the small ones.
+	smallBytes = 16 << 10
+	// largeBytes is the size above which a message would hold up any shared stream.
+	largeBytes = 256 << 10
+)
 
 // Link is the way to one other hub, across any number of connections.
 type Link struct {
@@ -73,10 +76,12 @@ func (l *Link) Call(ctx context.Context, method string, call *wire.Call) (wire.R
 	if !l.used.Load() {
 		l.used.Store(true)
 	}
-	if len(call.Payload) <= largeBytes {
-		return s.lanes[requestLane+1+rand.IntN(callLanes)].Call(ctx, method, call)
-	}
-	if !s.largeCalls.TryAcquire(1) {
+	switch size := len(call.Payload); {
+	case size <= smallBytes:
+		return s.lanes[smallLane].Call(ctx, method, call)
+	case size <= largeBytes:
+		return s.lanes[mediumLane].Call(ctx, method, call)
+	case !s.largeCalls.TryAcquire(1):
 		return wire.Reply{}, wire.Decline("hub %s takes no more large calls for now", l.hub)
 	}
 	defer s.largeCalls.Release(1)
@@ -114,6 +119,8 @@ func (l *Link) Stream(ctx context.Context, method string, params, result any, pr
 	defer release()
 	return own.Stream(ctx, method, encoded, result, progress)
 }
+
+func (l *Link) isSibling() bool { return l.hub.Region == l.mesh.config.Region }
 
 func (l *Link) unreachable() error {
 	return wire.Unreachable("hub %s cannot be reached: %s", l.hub, l.Problem())

@@ -28,6 +28,8 @@ func (h Hub) String() string { return h.Node + "@" + h.Region }
 
 // Config describes one hub's end of the mesh.
 type Config struct {
+	// Region is this hub's own. What its hubs relay, they have checked, so it is not read again.
+	Region string
 	// Listen is the UDP host:port, which is also used for dialling.
 	Listen    string
 	ServerTLS *tls.Config
@@ -38,7 +40,7 @@ type Config struct {
 	// hub can tell its peers at once that their connections are gone.
 	ResetKey []byte
 	// Serve says what a hub may ask, once per connection that it opens.
-	// The service's Limits and Backlog are ignored: hubs trust each other.
+	// The mesh sets the service's Limits, Backlog and Trusting.
 	Serve func(from Hub) rpc.Service
 	// OnUp, if set, hears that a link has connected or reconnected, so the
 	// other hub may have lost what it was told. It must not block.

@@ -98,6 +98,7 @@ func (s *server) serve(conn *quic.Conn, from Hub) {
 		}
 	}
 	service := s.config.Serve(from)
+	service.Trusting = from.Region == s.config.Region
 	lanes := make([]stream, laneCount)
 	for i, raw := range first {
 		lanes[i] = newStream(raw, service)

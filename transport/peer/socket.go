@@ -40,7 +40,8 @@ func openSocket(listen string, resetKey []byte) (*socket, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listening for peers: %w", err)
 	}
-	return &socket{udp: conn.(*net.UDPConn), transport: &quic.Transport{Conn: conn, StatelessResetKey: &key}}, nil
+	udp := conn.(*net.UDPConn)
+	return &socket{udp: udp, transport: &quic.Transport{Conn: withOffload(udp), StatelessResetKey: &key}}, nil
 }
 
 // quicConfig leaves the idle timeout long: pings decide whether a peer is alive.

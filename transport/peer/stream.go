@@ -14,11 +14,12 @@ import (
 )
 
 // A connection's first streams are its lanes, which last as long as it does.
-// Requests have one to themselves, so that a long listing delays no call.
+// Small calls all share one, where their writes coalesce and nothing long delays them.
 const (
-	requestLane = 0
-	callLanes   = 2
-	laneCount   = 1 + callLanes
+	requestLane = iota
+	smallLane
+	mediumLane
+	laneCount
 )
 
 const (
