@@ -1,5 +1,7 @@
 package wire
 
+import "strconv"
+
 // Caller is an authenticated identity. It does not change once made.
 type Caller struct {
 	Name string `json:"name"`
@@ -27,4 +29,40 @@ func (c *Caller) NameIn(region string) string {
 // Is reports whether from names this identity, with or without its home.
 func (c *Caller) Is(from string) bool {
 	return from == c.Name || from == c.Name+"@"+c.Region
+}
+
+// Append appends c as a JSON object, or null for nil.
+func (c *Caller) Append(b []byte) []byte {
+	if c == nil {
+		return append(b, "null"...)
+	}
+	b = strconv.AppendUint(append(b, `{"generation":`...), c.Generation, 10)
+	b = appendText(b, `,"name":`, c.Name)
+	b = appendText(b, `,"region":`, c.Region)
+	b = appendText(b, `,"token":`, c.Token)
+	return append(b, '}')
+}
+
+// readCaller reads the caller that another region names.
+func (d *Decoder) readCaller(call *Call) {
+	if !d.beginObject() {
+		return
+	}
+	caller := new(Caller)
+	for name, ok := d.member(); ok; name, ok = d.member() {
+		switch value := d.value(); string(name) {
+		case "name":
+			caller.Name = d.word(call.checkText(name, value, MaxIDBytes))
+		case "region":
+			caller.Region = d.word(call.checkText(name, value, MaxIDBytes))
+		case "token":
+			caller.Token = text(value)
+		case "generation":
+			var err error
+			if caller.Generation, err = strconv.ParseUint(string(value), 10, 64); err != nil {
+				call.refuse("the caller's generation must be a whole number")
+			}
+		}
+	}
+	call.Caller = caller
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -34,6 +33,10 @@ func (d *Decoder) readCallMembers(method string, call *Call) {
 	for name, ok := d.member(); ok; name, ok = d.member() {
 		if string(name) == "policy_hint" {
 			d.readHints(call)
+			continue
+		}
+		if string(name) == "caller" && method != MethodInvoke {
+			d.readCaller(call)
 			continue
 		}
 		value := d.value()
@@ -103,11 +106,6 @@ func (d *Decoder) readHubMember(call *Call, name []byte, value jsontext.Value) {
 		call.MaxDuration = time.Duration(call.checkCount(name, value)) * time.Millisecond
 	case "narrowed":
 		call.Narrowed = value.Kind() == 't'
-	case "caller":
-		call.Caller = new(Caller)
-		if err := json.Unmarshal(value, call.Caller); err != nil {
-			call.refuse("caller: %v", err)
-		}
 	}
 }
 

@@ -45,7 +45,7 @@ func AppendParams(b []byte, method string, call *Call) []byte {
 	}
 	switch method {
 	case MethodForward:
-		b = appendJSON(append(b, `,"caller":`...), call.Caller)
+		b = call.Caller.Append(append(b, `,"caller":`...))
 		if call.Narrowed {
 			b = append(b, `,"narrowed":true`...)
 		}
