@@ -37,6 +37,9 @@ func TestImportRules(t *testing.T) {
 		{"clients link no Raft, memberlist, QUIC or jq", []string{"sdk", "cmd/reachlet", "internal/reachlet"}, func(d string) bool {
 			return within(d, "github.com/hashicorp/raft", "github.com/hashicorp/memberlist", "github.com/quic-go", "github.com/itchyny/gojq")
 		}},
+		{"clients link no OpenTelemetry", []string{"sdk", "cmd/reachlet", "internal/reachlet"}, func(d string) bool {
+			return within(d, "go.opentelemetry.io", "google.golang.org/grpc")
+		}},
 	}
 	listing, err := exec.Command("go", "list", "-e", "-f", `{{.ImportPath}} {{join .Deps " "}}`, module+"...").Output()
 	if err != nil {

@@ -32,10 +32,12 @@ func build(ctx context.Context, dir, program string, flags ...string) (binary st
 	return exec.LookPath(filepath.Join(dir, program))
 }
 
-// Command is [exec.Command] without the REACH_ variables of whoever runs the tests.
+// Command is [exec.Command] without the REACH_ and OTEL_ variables of whoever runs the tests.
 func Command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "REACH_") })
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return strings.HasPrefix(variable, "REACH_") || strings.HasPrefix(variable, "OTEL_")
+	})
 	return cmd
 }
 

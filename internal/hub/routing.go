@@ -45,10 +45,14 @@ func (h *Hub) startMesh() (err error) {
 func (h *Hub) startRouting() error {
 	p := &h.parts
 	p.Federation = federation.New(p.Region, p.Mesh, func(region string, services []string) { p.Router.Forget(region, services) })
-	p.Router = router.New(router.Config{
+	config := router.Config{
 		Region: p.Region, Node: p.Node, Limits: p.Limits, View: p.View, Instances: &h.instances, Regions: p.Federation,
 		Policy: p.Rules.Policy, Quota: p.Quota, Approvals: p.Approvals, Risk: p.Risk, Once: p.Once, Audit: p.Audit, Metrics: h.metrics,
-	})
+	}
+	if err := h.trace(&config); err != nil {
+		return err
+	}
+	p.Router = router.New(config)
 	h.store.Observe(h.follow)
 	return nil
 }

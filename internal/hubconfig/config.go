@@ -58,9 +58,10 @@ type Config struct {
 	// Profiling serves Go's profiles under /debug/pprof on the metrics port.
 	Profiling bool `json:"profiling"`
 
-	Limits wire.Limits `json:"limits"`
-	Audit  Audit       `json:"audit"`
-	Search Search      `json:"search"`
+	Limits  wire.Limits `json:"limits"`
+	Tracing Tracing     `json:"tracing"`
+	Audit   Audit       `json:"audit"`
+	Search  Search      `json:"search"`
 }
 
 // Port is where a hub listens, and the address it gives others to reach it there.

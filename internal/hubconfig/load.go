@@ -76,14 +76,18 @@ func (c *Config) override(getenv func(string) string) error {
 // result. Load calls it; so does code that builds a Config itself.
 func (c *Config) Resolve(dir string) (err error) {
 	c.fillDefaults()
-	for _, path := range []*string{&c.DataDir, &c.KeysDir, &c.PublicCertificate.CertFile, &c.PublicCertificate.KeyFile, &c.Search.Embeddings.APIKeyFile} {
+	for _, path := range []*string{
+		&c.DataDir, &c.KeysDir, &c.PublicCertificate.CertFile, &c.PublicCertificate.KeyFile, &c.Search.Embeddings.APIKeyFile, &c.Tracing.HeadersFile,
+	} {
 		if *path != "" && !filepath.IsAbs(*path) {
 			if *path, err = filepath.Abs(filepath.Join(dir, *path)); err != nil {
 				return err
 			}
 		}
 	}
-	for _, step := range []func() error{c.checkNames, c.checkAmounts, c.checkCredentials, c.checkSearch, c.resolveMembers, c.resolveSeeds, c.resolvePorts} {
+	for _, step := range []func() error{
+		c.checkNames, c.checkAmounts, c.checkCredentials, c.checkSearch, c.checkTracing, c.resolveMembers, c.resolveSeeds, c.resolvePorts,
+	} {
 		if err := step(); err != nil {
 			return err
 		}

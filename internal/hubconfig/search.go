@@ -1,7 +1,5 @@
 package hubconfig
 
-import "net/url"
-
 // Search says how capabilities are ranked.
 type Search struct {
 	Embeddings Embeddings `json:"embeddings"`
@@ -19,13 +17,10 @@ func (c *Config) checkSearch() error {
 	if e == (Embeddings{}) {
 		return nil
 	}
-	address, err := url.Parse(e.URL)
-	switch {
-	case err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https":
-		return badSetting("/search/embeddings/url", "must be an http or https URL, such as http://localhost:11434/v1")
-	case address.User != nil:
-		return badSetting("/search/embeddings/url", "must not hold credentials; put the key in api_key_file")
-	case e.Model == "":
+	if err := checkURL("/search/embeddings/url", e.URL, "http://localhost:11434/v1", "api_key_file"); err != nil {
+		return err
+	}
+	if e.Model == "" {
 		return badSetting("/search/embeddings/model", "missing; name the endpoint's embedding model")
 	}
 	return nil

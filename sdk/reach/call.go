@@ -20,6 +20,8 @@ type Call struct {
 	Intent string
 	// TraceID and RequestID are made up by the hub, or inherited, if empty.
 	TraceID, RequestID string
+	// Traceparent names the caller's own span, as W3C Trace Context. A nested call inherits one if empty.
+	Traceparent string
 	// Timeout bounds each attempt, and progress restarts it. Zero leaves it to
 	// the operation. It also bounds the wait for a hub, which is otherwise ten seconds.
 	Timeout time.Duration
@@ -50,7 +52,7 @@ func (c *Client) Invoke(ctx context.Context, call Call, response any) (Result, e
 	}
 	result, err := c.link.Handle(ctx, &wire.Call{
 		Service: call.Service, Operation: call.Operation, Capability: call.Capability, Payload: payload,
-		Intent: call.Intent, TraceID: call.TraceID, RequestID: call.RequestID, Context: chainOf(ctx),
+		Intent: call.Intent, TraceID: call.TraceID, RequestID: call.RequestID, Context: chainOf(ctx), Traceparent: call.Traceparent,
 		Timeout: max(call.Timeout, 0), Retry: call.Retry, SessionID: call.SessionID, Version: call.Version, Region: call.Region,
 		IdempotencyKey: call.IdempotencyKey, Progress: progressTo(call.OnProgress),
 	})

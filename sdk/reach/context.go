@@ -24,7 +24,7 @@ func newHandlerContext(ctx context.Context, call *wire.Call, client *Client) *ha
 	return &handlerContext{Context: ctx, chain: call.Context, progress: call.Progress, client: client, info: CallInfo{
 		From: call.From, Service: call.Service, Version: call.Version, Operation: call.Operation,
 		TraceID: call.TraceID, RequestID: call.RequestID, SessionID: call.SessionID, IdempotencyKey: call.IdempotencyKey,
-		Traceparent: call.Traceparent, Timeout: call.Timeout,
+		Traceparent: call.Traceparent, Tracestate: call.Tracestate, Timeout: call.Timeout,
 	}}
 }
 
@@ -57,8 +57,8 @@ type CallInfo struct {
 	Service, Version, Operation string
 	TraceID, RequestID          string
 	SessionID, IdempotencyKey   string
-	// Traceparent is the caller's W3C trace context, if it sent one.
-	Traceparent string
+	// Traceparent is W3C Trace Context. It names the hub's span if the hub makes spans, else the caller's, if any.
+	Traceparent, Tracestate string
 	// Timeout is how long the hub waits for the response, or for the next [Progress].
 	Timeout time.Duration
 }

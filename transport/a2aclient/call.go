@@ -149,7 +149,9 @@ func taskOf(e a2a.Event) string {
 // cancel tells the agent, in the background, that nobody waits for a task.
 func (x *exchange) cancel(task string) {
 	later := *x
-	later.call = &wire.Call{From: x.call.From, RequestID: x.call.RequestID, Traceparent: x.call.Traceparent, Timeout: cancelTimeout}
+	later.call = &wire.Call{
+		From: x.call.From, RequestID: x.call.RequestID, Traceparent: x.call.Traceparent, Tracestate: x.call.Tracestate, Timeout: cancelTimeout,
+	}
 	later.clock = wire.StartClock(later.call)
 	x.background(func(ctx context.Context) {
 		// The task may well have ended by itself.

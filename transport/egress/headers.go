@@ -16,6 +16,7 @@ func CallHeaders(call *wire.Call, scratch []byte, set func(name string, value []
 	// A context is a header's text already, and means the same when it comes back in params.
 	header("Reach-Context", call.Context, InHeader)
 	header("Traceparent", call.Traceparent, InHeader)
+	header("Tracestate", call.Tracestate, InHeader)
 	return scratch
 }
 

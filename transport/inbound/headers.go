@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -12,12 +13,29 @@ import (
 // MaxContextBytes is the limit of a call's context.
 const MaxContextBytes = 8 * wire.MaxIDBytes
 
-// Inherit fills the context, request id and traceparent that a call lacks from
-// a request's headers. A header over its limit becomes the call's refusal.
+// Inherit fills the context, request id and trace context that a call lacks from
+// a request's headers. A Reach- header over its limit becomes the call's refusal.
 func Inherit(call *wire.Call, header http.Header) {
 	inherit(call, &call.Context, "Reach-Context", header.Get("Reach-Context"), MaxContextBytes)
 	inherit(call, &call.RequestID, "Reach-Request-Id", unescape(header.Get("Reach-Request-Id")), wire.MaxIDBytes)
-	inherit(call, &call.Traceparent, "traceparent", header.Get("Traceparent"), wire.MaxIDBytes)
+	InheritTrace(call, header)
+}
+
+// InheritTrace gives a call that has no traceparent the W3C trace context in a request's headers.
+func InheritTrace(call *wire.Call, header http.Header) {
+	if parents := header["Traceparent"]; len(parents) == 1 && call.Traceparent == "" {
+		SetTrace(call, parents[0], strings.Join(header["Tracestate"], ","))
+	}
+}
+
+// SetTrace sets a call's trace context. What is too long is left out, and never fails the call.
+func SetTrace(call *wire.Call, traceparent, tracestate string) {
+	if len(traceparent) > wire.MaxIDBytes || !utf8.ValidString(traceparent) {
+		return
+	}
+	if call.Traceparent = traceparent; len(tracestate) <= wire.MaxTracestateBytes && utf8.ValidString(tracestate) {
+		call.Tracestate = tracestate
+	}
 }
 
 func inherit(call *wire.Call, field *string, header, value string, limit int) {

@@ -96,7 +96,23 @@ func (t *target) params(call *wire.Call) (params, meta object, err error) {
 	if written := params["_meta"]; written != nil && json.Unmarshal(written, &meta) != nil {
 		return nil, nil, wire.Refuse(wire.InvalidPayload, "_meta must be a JSON object")
 	}
-	return params, meta, nil
+	return params, withTrace(meta, call), nil
+}
+
+// withTrace puts the call's trace context in place of the one that its caller
+// wrote. A server that runs as a command has no headers to find it in.
+func withTrace(meta object, call *wire.Call) object {
+	for name, value := range map[string]string{"traceparent": call.Traceparent, "tracestate": call.Tracestate} {
+		if value == "" {
+			delete(meta, name)
+			continue
+		}
+		if meta == nil {
+			meta = object{}
+		}
+		meta[name] = quote(value)
+	}
+	return meta
 }
 
 // header repeats parts of a stateless request for the sake of what stands in front of the server.

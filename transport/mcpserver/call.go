@@ -98,22 +98,28 @@ func (r *request) newCall(payload jsontext.Value) *wire.Call {
 			*field = text(value)
 		}
 	}
-	for _, inherited := range [...][2]string{{"Traceparent", "traceparent"}, {"Reach-Context", metaPrefix + "context"}} {
-		if value := r.header.Get(inherited[0]); value != "" {
-			set(inherited[1], quote(value))
+	if value := r.header.Get("Reach-Context"); value != "" {
+		set(metaPrefix+"context", quote(value))
+	}
+	var traceparent, tracestate string
+	for name, value := range wire.Members(r.meta) {
+		switch string(name) {
+		case "traceparent":
+			traceparent = text(value)
+		case "tracestate":
+			tracestate = text(value)
+		default:
+			set(string(name), value)
 		}
 	}
-	for name, value := range wire.Members(r.meta) {
-		set(string(name), value)
-	}
+	inbound.SetTrace(call, traceparent, tracestate)
+	inbound.InheritTrace(call, r.header)
 	return call
 }
 
 // setting returns the field of a call that a member of _meta sets, and how long it may be.
 func setting(call *wire.Call, name string) (field *string, limit int) {
 	switch name {
-	case "traceparent":
-		field = &call.Traceparent
 	case metaPrefix + "idempotency_key":
 		field = &call.IdempotencyKey
 	case metaPrefix + "intent":

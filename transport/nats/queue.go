@@ -95,7 +95,13 @@ func (q *Queue) attempt(ctx context.Context, call *wire.Call) (wire.Reply, *wire
 	defer c.release()
 	request := natsgo.NewMsg(q.subject)
 	request.Data = q.config.Endpoint.AppendEnvelope(nil, call, q.config.Capabilities(call.Operation))
-	egress.CallHeaders(call, nil, func(name string, value []byte) { request.Header.Set(name, string(value)) })
+	egress.CallHeaders(call, nil, func(name string, value []byte) {
+		request.Header.Set(name, string(value))
+		// NATS tells names apart by case, and tracing libraries differ in which they look for.
+		if strings.HasPrefix(name, "Trace") {
+			request.Header.Set(strings.ToLower(name), string(value))
+		}
+	})
 	answer, e := q.ask(ctx, client, c.redactor, request)
 	if e != nil {
 		return wire.Reply{}, e

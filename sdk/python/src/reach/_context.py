@@ -37,6 +37,11 @@ class IncomingCall:
         return str(self._params["request_id"])
 
     @property
+    def trace_context(self) -> dict[str, str]:
+        """The W3C traceparent and tracestate, if any, as OpenTelemetry's `propagate.extract` takes them."""
+        return {key: self._params[key] for key in ("traceparent", "tracestate") if key in self._params}
+
+    @property
     def timeout(self) -> float:
         """The seconds that the call had when it arrived. Progress restarts them."""
         return float(self._params.get("timeout_ms", 0)) / 1000
