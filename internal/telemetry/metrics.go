@@ -17,7 +17,8 @@ import (
 const (
 	prefix = "reach_"
 
-	maxServices = 2000
+	// MaxServices is how many services have series of their own.
+	MaxServices = 2000
 	maxStatuses = 64 // for each service
 
 	// The brackets keep these labels apart from every valid name.
@@ -106,7 +107,7 @@ func (m *Metrics) Forget(service string) {
 // findService returns the series that service counts in, if it exists, and its name.
 func (m *Metrics) findService(service string) (*serviceSeries, string) {
 	services := *m.services.Load()
-	if series := services[service]; series != nil || len(services) < maxServices || service == unknownLabel {
+	if series := services[service]; series != nil || len(services) < MaxServices || service == unknownLabel {
 		return series, service
 	}
 	return services[otherLabel], otherLabel

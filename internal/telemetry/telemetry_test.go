@@ -48,7 +48,7 @@ func TestCallsAreCounted(t *testing.T) {
 
 func TestLabelsAreCapped(t *testing.T) {
 	m := New()
-	for i := range maxServices + 5 {
+	for i := range MaxServices + 5 {
 		m.Observe("s"+strconv.Itoa(i), "ok", 0)
 	}
 	for i := range maxStatuses + 2 {
