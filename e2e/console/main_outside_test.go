@@ -163,12 +163,10 @@ func connect(t *testing.T, creds string, hubs ...*testbed.Hub) *reach.Client {
 	return client
 }
 
-// provide offers a service through client, and waits until every hub knows.
 func provide(t *testing.T, client *reach.Client, definition reach.Definition, operations ...reach.Operation) {
 	t.Helper()
 	_, err := client.Provide(t.Context(), definition, operations...)
 	check(t, err)
-	check(t, federation.WaitForService(t.Context(), federation.AdminDir("us"), definition.Service))
 }
 
 func echo() reach.Operation {

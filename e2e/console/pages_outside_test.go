@@ -25,6 +25,7 @@ func TestOutsideConsoleTriesACallAndOpensItsTrace(t *testing.T) {
 	}
 	provide(t, connect(t, issue(t, "eu", "customs")), reach.Definition{Service: "customs", ACL: []string{"shipping@us"}}, echo())
 	shipping := connect(t, issue(t, "us", "shipping"))
+	check(t, federation.WaitForService(t.Context(), federation.CredsDir("us", "shipping"), "customs"))
 	provide(t, shipping, reach.Definition{Service: "shipping", Description: "Sends parcels abroad", ACL: []string{"admin"}},
 		reach.Func("send", func(ctx context.Context, p parcel) (parcel, error) {
 			return reach.Invoke[parcel](ctx, shipping, reach.Call{Service: "customs", Operation: "echo", Payload: p})

@@ -122,10 +122,10 @@ func TestRecentCallsLeaveOutAdminActions(t *testing.T) {
 	}
 }
 
-// BenchmarkCount counts what a hub logs in a minute at 50,000 calls a second.
+// BenchmarkCount counts what a hub logs in ten seconds at 50,000 calls a second.
 func BenchmarkCount(b *testing.B) {
 	log := openLog(b, b.TempDir())
-	writeMany(log, 3_000_000)
+	writeMany(log, 500_000)
 	for b.Loop() {
 		lastHour(b, log)
 	}

@@ -2,7 +2,7 @@
 import { ask } from "../lib/api.js";
 import { h, patch } from "../lib/dom.js";
 import { input, select } from "../lib/fields.js";
-import { clipped, count, counted } from "../lib/format.js";
+import { count, counted } from "../lib/format.js";
 import { live } from "../lib/live.js";
 import { badge, card, dot, empty, heading, notice, problem, table } from "../lib/parts.js";
 import { link, remember } from "../lib/route.js";
@@ -101,7 +101,7 @@ function serviceList(found, total, rows) {
 }
 
 /** @param {string} href @param {string} name @param {string} [description] */
-const summary = (href, name, description) => [h("a", { href }, name), description && h("small", {}, clipped(description, 200))];
+const summary = (href, name, description) => [h("a", { href }, name), description && h("small", {}, description)];
 
 /** Shows the operations that the hubs rank best. @param {Element} place @param {string} query @param {string} region @param {AbortSignal} signal */
 async function showHits(place, query, region, signal) {

@@ -27,8 +27,12 @@ export const moment = (stamp) => new Date(stamp).toLocaleString(undefined, { dat
 /** @param {string} stamp */
 export const clock = (stamp) => new Date(stamp).toLocaleTimeString(undefined, { hourCycle: "h23" });
 
-/** @param {string} text @param {number} most */
-export const clipped = (text, most) => ([...text].length > most ? `${[...text].slice(0, most - 1).join("")}…` : text);
+/** Shortens a name in its middle, since names tend to differ at their ends. @param {string} name @param {number} most */
+export function clipped(name, most) {
+  const letters = [...name];
+  const kept = (most - 1) >> 1;
+  return letters.length > most ? [...letters.slice(0, kept), "…", ...letters.slice(-kept)].join("") : name;
+}
 
 /** @template T @param {T[]} items @param {(item: T) => number} measure */
 export const sum = (items, measure) => items.reduce((total, item) => total + measure(item), 0);

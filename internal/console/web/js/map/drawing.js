@@ -80,7 +80,7 @@ function drawHub(hub, at) {
   return svg("g", { class: `hub ${tone} ${label === "leader" ? "leader" : ""}`, transform: `translate(${at.x} ${at.y})`, "data-hub": hub.node },
     svg("title", {}, `${hub.node}: ${label}`),
     svg("rect", { x: -48, y: -25, width: 96, height: 50, rx: 10 }),
-    svg("text", { y: -3, class: "name" }, clipped(hub.node, 11)),
+    svg("text", { y: -3, class: "name" }, clipped(hub.node, 12)),
     svg("text", { y: 14 }, label));
 }
 

@@ -29,7 +29,7 @@ function draw(map) {
       { label: "Connections", value: count(sum(hubs, (hub) => hub.connections)) },
     ),
     card(null, null, padded(drawMap(regions))),
-    h("div", { class: "halves" }, card("Hubs", null, hubTable(hubs, map.node)), card("Round trips", "ms, from row to column", roundTrips(hubs))),
+    h("div", { class: hubs.length > 6 ? "stack" : "halves" }, card("Hubs", null, hubTable(hubs, map.node)), card("Round trips", "ms, from row to column", roundTrips(hubs))),
   ];
 }
 
