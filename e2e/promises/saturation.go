@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/agent-reach/reach/e2e/testbed"
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/sdk/reach"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -84,7 +85,8 @@ func saturate(ctx context.Context, length time.Duration) (err error) {
 		}
 		spinners = append(spinners, spinner)
 	}
-	return pause(ctx, length)
+	sleep.For(ctx, length)
+	return ctx.Err()
 }
 
 // terms returns the highest Raft term in each admin's region. Each election raises it, even one that nobody wins.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/agent-reach/reach/e2e/lab"
 	"github.com/agent-reach/reach/e2e/testbed"
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/sdk/reach"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -113,7 +114,10 @@ func offer(ctx context.Context, client *reach.Client, service string) error {
 	_, err := client.Provide(ctx, reach.Definition{Service: service, ACL: []string{callerName + "@*"}},
 		reach.Func(quick, echo),
 		reach.Func(once, echo, reach.Once()),
-		reach.Func(slow, func(ctx context.Context, n int) (int, error) { return n, pause(ctx, 5*pace) }))
+		reach.Func(slow, func(ctx context.Context, n int) (int, error) {
+			sleep.For(ctx, 5*pace)
+			return n, ctx.Err()
+		}))
 	return err
 }
 
@@ -190,22 +194,13 @@ type moment struct{ began, done time.Time }
 // strike brings about an event at a random moment within period, so that trials
 // meet every phase of a heartbeat that long.
 func strike(ctx context.Context, period time.Duration, event func() error) (m moment, err error) {
-	if err := pause(ctx, rand.N(period)); err != nil {
-		return m, err
+	if !sleep.For(ctx, rand.N(period)) {
+		return m, ctx.Err()
 	}
 	m.began = time.Now()
 	err = event()
 	m.done = time.Now()
 	return m, err
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 func without[T comparable](all []T, one T) []T {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agent-reach/reach/e2e/lab"
 	"github.com/agent-reach/reach/e2e/testbed"
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/sdk/reach"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -139,8 +140,8 @@ func healPartition(ctx context.Context, s *scene, admins []*reach.Client, since 
 	if err := together(admins, func(i int, admin *reach.Client) error { return define(ctx, admin, written[i], "") }); err != nil {
 		return err
 	}
-	if err := pause(ctx, time.Until(since.Add(length))); err != nil {
-		return err
+	if !sleep.For(ctx, time.Until(since.Add(length))) {
+		return ctx.Err()
 	}
 	healed, err := strike(ctx, time.Second, s.Heal)
 	if err != nil {

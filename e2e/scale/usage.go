@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/agent-reach/reach/e2e/testbed"
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 // cpuTime is what the hubs have used so far, in the kernel and outside it.
@@ -53,10 +54,7 @@ func costOfRest(ctx context.Context, d time.Duration, hubs ...*testbed.Hub) (cos
 }
 
 func rest(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
+	sleep.For(ctx, d)
 	return ctx.Err()
 }
 

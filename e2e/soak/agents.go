@@ -12,6 +12,7 @@ import (
 
 	"github.com/agent-reach/reach/e2e/soak/history"
 	"github.com/agent-reach/reach/e2e/testbed"
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/sdk/reach"
 )
 
@@ -50,7 +51,7 @@ func (c *calls) provide(ctx context.Context, agent *reach.Client) error {
 func (c *calls) execute(ctx context.Context, o order, record *history.Executions) (serial int64) {
 	serial = c.serial.Add(1)
 	record.Ran(o.Key, history.Run{Payload: o.Payload, Serial: serial}, time.Now())
-	pause(ctx, workTime)
+	sleep.For(ctx, workTime)
 	return serial
 }
 
@@ -62,14 +63,14 @@ func (c *calls) forbidden(ctx context.Context, payload reach.JSON) (reach.JSON, 
 
 // wander is an agent that comes and goes, on any hub of a region. It leaves with or without draining.
 func (c *calls) wander(ctx context.Context, region string, dice *rand.Rand) {
-	for pause(ctx, pace) {
+	for sleep.For(ctx, pace) {
 		agent, err := connect(ctx, c.lab.CredsDir(region, till), pick(dice, c.lab.Hubs(region)))
 		if err != nil {
 			continue
 		}
 		if c.provide(ctx, agent) == nil {
 			c.count(reconnections)
-			pause(ctx, around(dice, stay))
+			sleep.For(ctx, around(dice, stay))
 		}
 		if dice.IntN(2) == 0 {
 			draining, cancel := context.WithTimeout(ctx, requestTimeout)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/agent-reach/reach/e2e/testbed"
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 // What a hub may have above its baseline. A leader has some goroutines and sockets that a
@@ -87,7 +88,7 @@ func (r *run) checkBaseline(ctx context.Context, baselines map[string]usage) {
 				return err
 			}
 			if last = now; !now.within(baseline) {
-				pause(ctx, time.Second)
+				sleep.For(ctx, time.Second)
 				return fmt.Errorf("%s is not back at its baseline", h.Node)
 			}
 			return nil

@@ -17,6 +17,7 @@ import (
 
 	"github.com/agent-reach/reach/e2e/lab"
 	"github.com/agent-reach/reach/e2e/testbed"
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 // warmUp is traffic without faults, after which a hub has all that it makes on first use.
@@ -84,7 +85,7 @@ func (r *run) exercise(ctx context.Context) (err error) {
 	if r.calls, err = newCalls(ctx, r); err != nil {
 		return err
 	}
-	r.underTraffic(ctx, "warm-up", func() { pause(ctx, warmUp) })
+	r.underTraffic(ctx, "warm-up", func() { sleep.For(ctx, warmUp) })
 	baseline, err := r.measureSurvivors(ctx)
 	if err != nil {
 		return err
@@ -143,13 +144,4 @@ func pick[T any](dice *rand.Rand, from []T) T { return from[dice.IntN(len(from))
 // around returns between a half and one and a half times mean.
 func around(dice *rand.Rand, mean time.Duration) time.Duration {
 	return time.Duration((0.5 + dice.Float64()) * float64(mean))
-}
-
-// pause waits, and reports whether ctx is still alive.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/agent-reach/reach/e2e/testbed"
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 const (
@@ -78,7 +79,7 @@ func (l *lane) inflict(ctx context.Context, f fault) error {
 	undo, err := f.make(ctx, l.lab, s)
 	if err == nil {
 		l.countFault(f.name)
-		pause(ctx, hold)
+		sleep.For(ctx, hold)
 	}
 	if undo != nil {
 		err = errors.Join(err, undo())
@@ -88,7 +89,7 @@ func (l *lane) inflict(ctx context.Context, f fault) error {
 	}
 	l.journal.Printf("%s %s undone", f.name, s.hub.Node)
 	err = errors.Join(err, l.awaitRegion(ctx))
-	pause(ctx, rest)
+	sleep.For(ctx, rest)
 	return errors.Join(err, l.awaitRegion(ctx))
 }
 
@@ -108,7 +109,7 @@ func (l *lane) awaitRegion(ctx context.Context) (crashes error) {
 			unready = errors.Join(unready, err)
 		}
 		if unready != nil {
-			pause(ctx, 100*time.Millisecond)
+			sleep.For(ctx, 100*time.Millisecond)
 		}
 		return unready
 	})

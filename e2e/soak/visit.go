@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agent-reach/reach/e2e/testbed"
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/sdk/reach"
 )
 
@@ -31,11 +32,11 @@ func connect(ctx context.Context, creds string, h *testbed.Hub) (*reach.Client, 
 func visit(ctx context.Context, creds string, h *testbed.Hub, dice *rand.Rand, request func(context.Context, *reach.Client)) {
 	client, err := connect(ctx, creds, h)
 	if err != nil {
-		pause(ctx, pace)
+		sleep.For(ctx, pace)
 		return
 	}
 	defer client.Close()
-	for leave := time.Now().Add(around(dice, stay)); time.Now().Before(leave) && pause(ctx, around(dice, pace)); {
+	for leave := time.Now().Add(around(dice, stay)); time.Now().Before(leave) && sleep.For(ctx, around(dice, pace)); {
 		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 		request(ctx, client)
 		cancel()

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 // tasks owns a node's goroutines, and admits none once it is cancelled.
@@ -54,11 +56,7 @@ func (t *tasks) cancel() {
 
 // pause waits for d or for wake, which may be nil. It reports false on cancellation.
 func (t *tasks) pause(d time.Duration, wake signal) bool {
-	select {
-	case <-time.After(d):
-	case <-wake:
-	case <-t.ctx.Done():
-	}
+	sleep.Unless(t.ctx, d, wake)
 	return t.ctx.Err() == nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-reach/reach/internal/cli/display"
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -97,9 +98,7 @@ func (s *session) awaitCluster(label string, patience time.Duration, check func(
 			if err == nil || time.Now().After(giveUp) {
 				return status, err
 			}
-			select {
-			case <-time.After(statusPause):
-			case <-s.Context().Done():
+			if !sleep.For(s.Context(), statusPause) {
 				return status, err
 			}
 		}

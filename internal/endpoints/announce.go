@@ -3,6 +3,8 @@ package endpoints
 import (
 	"context"
 	"time"
+
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 const (
@@ -44,9 +46,6 @@ func (es *Endpoints) RefreshAnnounced(ctx context.Context, refresh func(ctx cont
 				_ = refresh(ctx, e.instance.Service, e.instance.Version) // The leader asks again, and logs what fails.
 			}
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(announcedPause):
-		}
+		sleep.For(ctx, announcedPause)
 	}
 }

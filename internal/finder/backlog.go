@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/registry/search"
 )
 
@@ -45,11 +46,9 @@ func (f *Finder) embedAll(ctx context.Context) {
 			pause = firstPause
 			continue
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, pause) {
 			return
-		case <-time.After(pause):
-			pause = min(2*pause, longestPause)
 		}
+		pause = min(2*pause, longestPause)
 	}
 }

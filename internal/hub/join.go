@@ -9,6 +9,7 @@ import (
 	"github.com/agent-reach/reach/cluster"
 	"github.com/agent-reach/reach/federation"
 	"github.com/agent-reach/reach/federation/gossip"
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/transport/peer"
 )
@@ -29,7 +30,7 @@ func (h *Hub) join(ctx context.Context) {
 		return
 	}
 	for h.announce(ctx) != nil {
-		if !pause(ctx, announcePause) {
+		if !sleep.For(ctx, announcePause) {
 			return
 		}
 	}
@@ -42,7 +43,7 @@ func (h *Hub) join(ctx context.Context) {
 
 	// A hub that has not heard of the others' agents would turn their calls away.
 	for waited := time.Duration(0); waited < warmUp && !h.heardFromAll(); waited += warmPoll {
-		if !pause(ctx, warmPoll) {
+		if !sleep.For(ctx, warmPoll) {
 			return
 		}
 	}
@@ -84,14 +85,4 @@ func (h *Hub) heardFromAll() bool {
 		links := p.Mesh.Links(r.Region)
 		return r.Region != p.Region && (len(links) == 0 || slices.ContainsFunc(links, func(l *peer.Link) bool { return !l.Healthy() }))
 	})
-}
-
-// pause reports false if ctx ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 
 	"github.com/agent-reach/reach/internal/identity"
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/transport/peer"
 )
@@ -72,7 +73,7 @@ func (h *Hub) retireWhenAsked(ctx context.Context) {
 		if err == nil {
 			err = p.Cluster.Remove(ctx, p.Node)
 		}
-		if err == nil || !pause(ctx, warmUp) {
+		if err == nil || !sleep.For(ctx, warmUp) {
 			return
 		}
 		p.Logger.Warn("cannot leave the region yet; trying again", "error", err)

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/router/stepup"
 	"github.com/natefinch/atomic"
 )
@@ -32,7 +33,7 @@ func (h *Hub) startStepUp() (err error) {
 	h.duties = append(h.duties,
 		func(ctx context.Context) { p.Risk.Share(ctx, h.tellRisk) },
 		func(ctx context.Context) {
-			for pause(ctx, riskSavePause) {
+			for sleep.For(ctx, riskSavePause) {
 				h.saveRisk()
 			}
 		})

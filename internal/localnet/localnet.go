@@ -14,6 +14,7 @@ import (
 	"github.com/agent-reach/reach/internal/hub"
 	"github.com/agent-reach/reach/internal/hubconfig"
 	"github.com/agent-reach/reach/internal/provision"
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 const pollInterval = 20 * time.Millisecond
@@ -43,10 +44,8 @@ func Until(ctx context.Context, try func() error) error {
 		if last == nil || ctx.Err() == nil {
 			last = err
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, pollInterval) {
 			return fmt.Errorf("%w (%w)", last, context.Cause(ctx))
-		case <-time.After(pollInterval):
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"math/rand/v2"
 	"time"
+
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 const (
@@ -90,12 +92,10 @@ func (p *Presence) send(ctx context.Context, node string, s *sibling) {
 			continue
 		}
 		p.logger.Debug("a sibling did not take a presence update", "sibling", node, "error", err)
-		select {
-		case <-time.After(resendPause):
-			p.Resync(node)
-		case <-ctx.Done():
+		if !sleep.For(ctx, resendPause) {
 			return
 		}
+		p.Resync(node)
 	}
 }
 

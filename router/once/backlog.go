@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"sync"
 	"time"
+
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 const (
@@ -60,7 +62,7 @@ func (b *backlog) deliver(q *Question) bool {
 		attempt, cancel := context.WithTimeout(ctx, askTimeout)
 		_, err := b.homes.Ask(attempt, q)
 		cancel()
-		if err == nil || !pause(ctx, wait) {
+		if err == nil || !sleep.For(ctx, wait) {
 			return err == nil
 		}
 	}
@@ -78,14 +80,4 @@ func (b *backlog) close() {
 	b.cancel()
 	b.mu.Unlock()
 	b.trying.Wait()
-}
-
-// pause reports false if ctx ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -3,6 +3,8 @@ package once
 import (
 	"context"
 	"time"
+
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 // The machine counts seconds of its own, and no hub's date enters into it. A
@@ -20,7 +22,7 @@ func (h *Home) KeepTime(ctx context.Context) {
 	for next := int64(0); ; {
 		clock, _ := h.machine.age()
 		next = max(next, clock) + tickSeconds
-		if !pause(ctx, tickSeconds*time.Second) {
+		if !sleep.For(ctx, tickSeconds*time.Second) {
 			return
 		}
 		if clock, empty := h.machine.age(); empty || clock >= next {

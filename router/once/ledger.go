@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -117,7 +118,7 @@ func (l *Ledger) await(ctx context.Context, q Question, last Answer, giveUp time
 		next, err := l.ask(ctx, q, stepLook)
 		if err == nil {
 			last = next
-		} else if !pause(ctx, firstPause) {
+		} else if !sleep.For(ctx, firstPause) {
 			break
 		}
 	}

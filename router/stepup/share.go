@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 // MethodCounts is how a hub gives a sibling a [Report].
@@ -43,9 +45,7 @@ func (r *Risk) Share(ctx context.Context, tellSiblings func(context.Context, Rep
 		for counts := range slices.Chunk(r.takeUnshared(), maxReport) {
 			tellSiblings(ctx, Report{counts})
 		}
-		select {
-		case <-time.After(sharePause):
-		case <-ctx.Done():
+		if !sleep.For(ctx, sharePause) {
 			return
 		}
 	}

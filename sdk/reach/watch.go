@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -33,9 +34,7 @@ func (c *Client) Watch(ctx context.Context, report func(CatalogEvent)) error {
 		if err != nil && wire.Classify(err).Executed != ExecutedUnknown && !errors.Is(err, NoAvailableAgent) {
 			return err
 		}
-		select {
-		case <-time.After(rewatchPause):
-		case <-ctx.Done():
+		if !sleep.For(ctx, rewatchPause) {
 			return withCause(ctx, wire.Classify(ctx.Err()))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/transport/egress"
 	"github.com/agent-reach/reach/transport/outbound"
 	"github.com/agent-reach/reach/transport/wire"
@@ -135,7 +136,7 @@ func (p *process) feed(stdin io.Writer) {
 		select {
 		case line := <-p.lines:
 			if _, err := stdin.Write(line); err != nil {
-				sleep(p.session.ctx, graceTime) // If it has exited, that is the better cause.
+				sleep.For(p.session.ctx, graceTime) // If it has exited, that is the better cause.
 				p.session.end(err)
 			}
 		case <-p.session.ctx.Done():

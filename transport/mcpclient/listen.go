@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -20,7 +21,7 @@ func (c *Client) Listen(ctx context.Context, changed func()) {
 	}()
 	var pauses backoff
 	// A command's restarts have a backoff of their own.
-	for ctx.Err() == nil && (c.site == nil || sleep(ctx, pauses.next())) {
+	for ctx.Err() == nil && (c.site == nil || sleep.For(ctx, pauses.next())) {
 		attempt := c.current()
 		if attempt == nil {
 			return

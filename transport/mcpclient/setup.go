@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/transport/outbound"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -34,14 +35,6 @@ func (b *backoff) next() time.Duration {
 	}
 	b.started = time.Now().Add(b.pause)
 	return b.pause
-}
-
-func sleep(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-time.After(pause):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }
 
 // setup is one attempt at a session. It belongs to no call, so that an impatient caller does not fail the others.
@@ -96,7 +89,7 @@ func (c *Client) current() *setup {
 
 func (a *setup) run() {
 	s := a.session
-	sleep(s.ctx, time.Until(a.starts))
+	sleep.For(s.ctx, time.Until(a.starts))
 	if err := s.open(); err != nil {
 		e := outbound.NotSent(err)
 		if e.Reason == wire.AgentError || e.Reason == wire.InvalidResponse || e.Reason == wire.Cancelled {

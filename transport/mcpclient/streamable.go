@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/transport/egress"
 	"github.com/agent-reach/reach/transport/outbound"
 	"github.com/agent-reach/reach/transport/wire"
@@ -113,7 +114,7 @@ func (l *streamable) follow(ctx context.Context, a *outbound.Answer, r *request)
 		}
 		a.Close()
 		_, classified := errors.AsType[*wire.Error](err)
-		if classified || events.LastID == "" || l.session.stateless() || !sleep(ctx, cmp.Or(events.Retry, firstPause)) {
+		if classified || events.LastID == "" || l.session.stateless() || !sleep.For(ctx, cmp.Or(events.Retry, firstPause)) {
 			return nil, peer.Broken(ctx, cmp.Or(err, io.ErrUnexpectedEOF))
 		}
 		var refused error

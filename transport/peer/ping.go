@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/quic-go/quic-go"
+
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 // Pings are QUIC datagrams, which go ahead of stream data and meet no limit.
@@ -45,7 +47,7 @@ func (s *session) ping() error {
 		binary.BigEndian.PutUint64(ping, uint64(time.Since(s.started)))
 		s.unanswered.Add(1)
 		_ = s.conn.SendDatagram(ping) // A connection that has ended ends its lanes too.
-		if !s.sleep(pingInterval) {
+		if !sleep.For(s.open, pingInterval) {
 			return nil
 		}
 		unanswered := time.Duration(s.unanswered.Load())
@@ -62,17 +64,8 @@ func (s *session) ping() error {
 		case overdue >= lateAfter:
 			s.setLate(true)
 		case unanswered == 0 && idle >= idlePings:
-			s.sleep(idlePingInterval - pingInterval)
+			sleep.For(s.open, idlePingInterval-pingInterval)
 		}
-	}
-}
-
-func (s *session) sleep(d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-s.open.Done():
-		return false
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 const (
@@ -66,10 +68,7 @@ func (l *lane) insist(method, address string, body []byte, expected time.Duratio
 		if time.Since(failingSince) > patienceWith(err) {
 			return nil, true, err
 		}
-		select {
-		case <-time.After(min(failures*retryStep, maxRetryPause)):
-		case <-ctx.Done():
-		}
+		sleep.For(ctx, min(failures*retryStep, maxRetryPause))
 	}
 }
 

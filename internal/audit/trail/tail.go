@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agent-reach/reach/internal/audit"
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -66,10 +67,7 @@ func (t Tail) Run(ctx context.Context) error {
 			return err
 		}
 		if !slices.ContainsFunc(followers, func(f *follower) bool { return f.behind }) {
-			select {
-			case <-ctx.Done():
-			case <-time.After(pollInterval):
-			}
+			sleep.For(ctx, pollInterval)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -64,15 +65,7 @@ func Follow(ctx context.Context, client Client, refresh func(context.Context) er
 		} else {
 			pause, backoff = backoff, min(2*backoff, pollInterval)
 		}
-		wait(ctx, quickestRefresh, nil)
-		wait(ctx, pause-rand.N(pause/4), changed)
-	}
-}
-
-func wait(ctx context.Context, pause time.Duration, cutShort <-chan struct{}) {
-	select {
-	case <-time.After(pause):
-	case <-cutShort:
-	case <-ctx.Done():
+		sleep.For(ctx, quickestRefresh)
+		sleep.Unless(ctx, pause-rand.N(pause/4), changed)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -63,11 +64,7 @@ func (m *Mirror) Follow(ctx context.Context, hub Hub) {
 		if hub.Ready(ctx) == nil && m.followOnce(ctx, hub) {
 			pause = firstRetry
 		}
-		select {
-		case <-time.After(pause):
-		case <-m.hurry:
-		case <-ctx.Done():
-		}
+		sleep.Unless(ctx, pause, m.hurry)
 	}
 }
 
