@@ -28,20 +28,16 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	if err := runTests(m); err != nil {
+	err := testbed.WithBinary(context.Background(), func(built string) error {
+		binary = built
+		return runTests(m)
+	})
+	if err != nil {
 		log.Fatal(err)
 	}
 }
 
 func runTests(m *testing.M) error {
-	dir, err := os.MkdirTemp("", "reach-e2e-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	if binary, err = testbed.Build(context.Background(), dir); err != nil {
-		return err
-	}
 	status := m.Run()
 	if sharedFederation == nil {
 		return nil

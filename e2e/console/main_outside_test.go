@@ -32,7 +32,11 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	if err := runTests(m); err != nil {
+	err := testbed.WithBinary(context.Background(), func(built string) error {
+		binary = built
+		return runTests(m)
+	})
+	if err != nil {
 		log.Fatal(err)
 	}
 }
@@ -40,14 +44,6 @@ func TestMain(m *testing.M) {
 func runTests(m *testing.M) error {
 	chromium, err := exec.LookPath("chromium")
 	if err != nil {
-		return err
-	}
-	dir, err := os.MkdirTemp("", "reach-console-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	if binary, err = testbed.Build(context.Background(), dir); err != nil {
 		return err
 	}
 	node := testbed.Command("node", "testdata/browser.mjs", os.Getenv("REACH_NODE_MODULES"), chromium, fmt.Sprint(testbed.Patience.Milliseconds()))

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"os"
 	"slices"
 	"sync"
 	"testing"
@@ -22,25 +21,17 @@ import (
 var binary string // the reach program, built once
 
 func TestMain(m *testing.M) {
-	if err := runTests(m); err != nil {
+	if err := lab.Isolate(); err != nil {
 		log.Fatal(err)
 	}
-}
-
-func runTests(m *testing.M) error {
-	if err := lab.Isolate(); err != nil {
-		return err
-	}
-	dir, err := os.MkdirTemp("", "reach-faults-")
+	err := testbed.WithBinary(context.Background(), func(built string) error {
+		binary = built
+		m.Run()
+		return nil
+	})
 	if err != nil {
-		return err
+		log.Fatal(err)
 	}
-	defer os.RemoveAll(dir)
-	if binary, err = testbed.Build(context.Background(), dir); err != nil {
-		return err
-	}
-	m.Run()
-	return nil
 }
 
 // rig is a lab with one caller, whose home is us.

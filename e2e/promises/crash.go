@@ -53,7 +53,7 @@ func leaderKilled(ctx context.Context, st *stage) (err error) {
 		}
 		st.report.time(theirs, took)
 	}
-	half := promise{event: event, claim: "Writes resume in at most half of etcd's time (median)", within: median(st.report.row(theirs).times) / 2, atMedian: true}
+	half := promise{event: event, claim: "Writes resume in at most half of etcd's time (median)", within: testbed.Median(st.report.row(theirs).times) / 2, atMedian: true}
 	st.report.time(half, st.report.row(ours).times...)
 	return nil
 }

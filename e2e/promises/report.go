@@ -9,6 +9,8 @@ import (
 	"io"
 	"slices"
 	"time"
+
+	"github.com/agent-reach/reach/e2e/testbed"
 )
 
 // promise is one claim about what follows an event.
@@ -71,7 +73,7 @@ func (r *row) broken() error {
 	}
 	judged := slices.Max(r.times)
 	if r.atMedian {
-		judged = median(r.times)
+		judged = testbed.Median(r.times)
 	}
 	if r.within == 0 || judged <= r.within {
 		return nil
@@ -98,13 +100,13 @@ func (r *report) print(w io.Writer) {
 
 func (r *row) figures() (typical, worst string) {
 	if len(r.times) > 0 {
-		return millis(median(r.times)), millis(slices.Max(r.times))
+		return millis(testbed.Median(r.times)), millis(slices.Max(r.times))
 	}
 	worst = fmt.Sprint(slices.Max(r.misses))
 	if r.total.of > 0 {
 		worst += fmt.Sprintf(" (%d of %d in all)", r.total.missed, r.total.of)
 	}
-	return fmt.Sprint(median(r.misses)), worst
+	return fmt.Sprint(testbed.Median(r.misses)), worst
 }
 
 func (r *row) verdict() string {
@@ -116,11 +118,6 @@ func (r *row) verdict() string {
 	default:
 		return "yes"
 	}
-}
-
-func median[T int | time.Duration](values []T) T {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }
 
 func millis(d time.Duration) string {

@@ -4,7 +4,7 @@ package runbook_test
 
 import (
 	"context"
-	"fmt"
+	"log"
 	"os"
 	"strings"
 	"testing"
@@ -16,22 +16,14 @@ import (
 var binary string
 
 func TestMain(m *testing.M) {
-	if err := runTests(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func runTests(m *testing.M) error {
-	dir, err := os.MkdirTemp("", "reach-runbook-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	if binary, err = testbed.Build(context.Background(), dir); err == nil {
+	err := testbed.WithBinary(context.Background(), func(built string) error {
+		binary = built
 		m.Run()
+		return nil
+	})
+	if err != nil {
+		log.Fatal(err)
 	}
-	return err
 }
 
 func check(t *testing.T, err error) {

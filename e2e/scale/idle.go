@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/agent-reach/reach/e2e/testbed"
 )
 
 // settleTime lets the links between hubs slow their pings.
@@ -49,5 +51,5 @@ func (at *site) commandTime(ctx context.Context, args []string) (time.Duration, 
 		}
 		times[i] = time.Since(began)
 	}
-	return median(times), nil
+	return testbed.Median(times), nil
 }

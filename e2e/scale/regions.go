@@ -66,7 +66,7 @@ func (s *study) measureRegions(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		note("A new service is callable through every hub, median", millis(median(times)), "ms", noTarget)
+		note("A new service is callable through every hub, median", millis(testbed.Median(times)), "ms", noTarget)
 		note("The same, at worst", millis(slices.Max(times)), "ms", 1000)
 		return nil
 	})

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -91,10 +90,6 @@ func (s *study) profile(ctx context.Context, hub *testbed.Hub, name, query strin
 		}
 	}()
 	return func() { <-done }
-}
-
-func median(times []time.Duration) time.Duration {
-	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
 func millis(d time.Duration) float64 { return d.Seconds() * 1e3 }
