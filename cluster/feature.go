@@ -1,11 +1,15 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/agent-reach/reach/internal/fanout"
 )
 
 // Feature names a command or state machine that came after the first release.
@@ -28,24 +32,17 @@ var ErrNotUnderstood = errors.New("every hub of the region must understand it fi
 // Require returns nil if every member, with or without a vote, says that it
 // understands feature. One that is down may come back as any release, so it counts against.
 func (n *Node) Require(ctx context.Context, feature Feature) error {
-	servers := n.servers()
-	obstacles := make([]error, len(servers))
-	var asking sync.WaitGroup
-	for i, s := range servers {
-		if id := string(s.ID); id != n.cfg.ID {
-			asking.Go(func() { obstacles[i] = n.understands(ctx, id, feature) })
-		}
-	}
-	asking.Wait()
-	for _, obstacle := range obstacles {
-		if obstacle != nil {
-			return fmt.Errorf("%s is refused, as %w: %w", feature, ErrNotUnderstood, obstacle)
-		}
+	obstacles := fanout.Map(n.servers(), func(s raft.Server) error { return n.understands(ctx, string(s.ID), feature) })
+	if obstacle := cmp.Or(obstacles...); obstacle != nil {
+		return fmt.Errorf("%s is refused, as %w: %w", feature, ErrNotUnderstood, obstacle)
 	}
 	return nil
 }
 
 func (n *Node) understands(ctx context.Context, id string, feature Feature) error {
+	if id == n.cfg.ID {
+		return nil
+	}
 	switch rep := n.askMember(ctx, id, request{Op: opProbe}); {
 	case rep.State != done:
 		return fmt.Errorf("hub %s does not answer; start it, or remove it with `reach cluster remove %[1]s`", id)

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agent-reach/reach/internal/audit"
+	"github.com/agent-reach/reach/internal/fanout"
 	"github.com/agent-reach/reach/internal/trace"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/transport/peer"
@@ -84,12 +84,7 @@ func askLogKeepers[Q, R any](ctx context.Context, s *Server, method string, here
 	ctx, cancel := context.WithTimeout(ctx, logKeeperTimeout)
 	defer cancel()
 	hubs := s.logKeepers()
-	answers, errs := make([]R, len(hubs)), make([]error, len(hubs))
-	var asking sync.WaitGroup
-	for i, hub := range hubs {
-		asking.Go(func() { answers[i], errs[i] = askLogKeeper(ctx, s, hub, method, here, query) })
-	}
-	asking.Wait()
+	answers, errs := fanout.Try(hubs, func(hub string) (R, error) { return askLogKeeper(ctx, s, hub, method, here, query) })
 	for i, hub := range hubs {
 		if errs[i] == nil {
 			results = append(results, answers[i])

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/agent-reach/reach/internal/catalog"
 	"github.com/agent-reach/reach/internal/endpoints/beats"
 	"github.com/agent-reach/reach/internal/endpoints/ping"
+	"github.com/agent-reach/reach/internal/fanout"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/transport/peer"
 	"github.com/agent-reach/reach/transport/wire"
@@ -20,8 +20,8 @@ const (
 )
 
 func (s *Server) addHealthMethods() {
-	s.methods[wire.MethodHeartbeat], s.peerMethods[peerHeartbeat] = answer(heartbeat), answerRegionIn(heartbeatHere)
-	s.methods[wire.MethodPing], s.peerMethods[peerPing] = answer(pingService), answerRegionIn(pingHere)
+	s.methods[wire.MethodHeartbeat], s.peerMethods[peerHeartbeat] = answer(heartbeat), answerRegion(heartbeatHere)
+	s.methods[wire.MethodPing], s.peerMethods[peerPing] = answer(pingService), answerRegion(pingHere)
 	s.peerMethods[beats.Method] = sibling(receiveBeats)
 	s.peerMethods[ping.Method] = anyHub(probe)
 }
@@ -65,12 +65,7 @@ func probe(ctx context.Context, s *Server, from peer.Hub, agent wire.Beat) (wire
 func pingService(ctx context.Context, s *session, query wire.ServiceQuery) (wire.PingReport, error) {
 	regions := slices.DeleteFunc(append([]string{s.Region}, s.Federation.Offering(query.Service, "")...),
 		func(region string) bool { return query.Region != "" && query.Region != region })
-	parts, failures := make([]wire.RegionPing, len(regions)), make([]error, len(regions))
-	var testing sync.WaitGroup
-	for i, region := range regions {
-		testing.Go(func() { parts[i], failures[i] = pingRegion(ctx, s, region, query) })
-	}
-	testing.Wait()
+	parts, failures := fanout.Try(regions, func(region string) (wire.RegionPing, error) { return pingRegion(ctx, s, region, query) })
 	report := wire.PingReport{Service: query.Service}
 	for i, err := range failures {
 		if err == nil {

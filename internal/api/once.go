@@ -11,7 +11,7 @@ func (s *Server) addOnceMethods() { s.peerMethods[once.Method] = anyHub(answerOn
 
 func answerOnce(ctx context.Context, s *Server, _ peer.Hub, question once.Question) (once.Answer, error) {
 	if question.Claims() {
-		if refusal := s.checkRevoked(&question.Caller); refusal != nil {
+		if refusal := s.Revocations.Check(&question.Caller); refusal != nil {
 			return once.Answer{}, refusal
 		}
 	}

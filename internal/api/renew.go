@@ -33,7 +33,7 @@ func renew(ctx context.Context, s *session, request wire.RenewRequest) (issued w
 	if err != nil {
 		return issued, wire.Refuse(wire.Unauthenticated, "cert.pem cannot be renewed: %v; replace it with `reach auth issue`", err)
 	}
-	if refusal := s.checkRevoked(s.caller.Load()); refusal != nil {
+	if refusal := s.Revocations.Check(s.caller.Load()); refusal != nil {
 		return issued, refusal
 	}
 	if s.proof.Region == s.Region {
@@ -94,7 +94,7 @@ func renewVisitor(_ context.Context, s *Server, from peer.Hub, request relayedRe
 	if proof.Bearer || proof.Region != s.Region {
 		return wire.Issued{}, wire.Refuse(wire.PermissionDenied, "region %s does not renew the token that hub %s showed", s.Region, from)
 	}
-	if refusal := s.checkRevoked(s.callerOf(proof)); refusal != nil {
+	if refusal := s.Revocations.Check(s.callerOf(proof)); refusal != nil {
 		return wire.Issued{}, refusal
 	}
 	return s.renewAtHome(proof.Principal, proof.Chain, request.ReadOnly, time.Now())

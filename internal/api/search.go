@@ -15,7 +15,7 @@ func (s *Server) addSearchMethods() {
 	s.methods[wire.MethodSearch], s.peerMethods[peerSearch] = answer(searchRegions), answerRegion(searchHere)
 }
 
-func searchHere(s *Server, v catalog.Viewer, query wire.SearchQuery) ([]wire.SearchHit, error) {
+func searchHere(_ context.Context, s *Server, v catalog.Viewer, query wire.SearchQuery) ([]wire.SearchHit, error) {
 	if err := query.Check(); err != nil {
 		return nil, err
 	}

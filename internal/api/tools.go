@@ -3,9 +3,9 @@ package api
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/agent-reach/reach/internal/catalog"
+	"github.com/agent-reach/reach/internal/fanout"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -19,7 +19,7 @@ func (s *Server) addToolMethods() {
 	s.methods[wire.MethodTools], s.peerMethods[peerTools] = answer(l.everywhere), answerRegion(l.here)
 }
 
-func (l *toolLister) here(s *Server, v catalog.Viewer, query wire.ToolQuery) (wire.ToolPage, error) {
+func (l *toolLister) here(_ context.Context, s *Server, v catalog.Viewer, query wire.ToolQuery) (wire.ToolPage, error) {
 	if len(query.Among) > wire.MaxHits {
 		return wire.ToolPage{}, wire.Refuse(wire.TooLarge, "among names more than %d operations; ask for fewer at once", wire.MaxHits)
 	}
@@ -27,7 +27,7 @@ func (l *toolLister) here(s *Server, v catalog.Viewer, query wire.ToolQuery) (wi
 }
 
 func (l *toolLister) everywhere(ctx context.Context, s *session, query wire.ToolQuery) (wire.ToolPage, error) {
-	local, err := l.here(s.Server, s.viewer(), query)
+	local, err := l.here(ctx, s.Server, s.viewer(), query)
 	if err != nil || settles(query, local) {
 		return local, err
 	}
@@ -38,16 +38,13 @@ func (l *toolLister) everywhere(ctx context.Context, s *session, query wire.Tool
 	// A call waits on a question for one tool, which must not wait for a silent region in turn.
 	asking, found := context.WithCancel(ctx)
 	defer found()
-	pages, failures := make([]wire.ToolPage, len(regions)), make([]error, len(regions))
-	var answers sync.WaitGroup
-	for i, region := range regions {
-		answers.Go(func() {
-			if pages[i], failures[i] = toolsIn(asking, s, region, query); settles(query, pages[i]) {
-				found()
-			}
-		})
-	}
-	answers.Wait()
+	pages, failures := fanout.Try(regions, func(region string) (wire.ToolPage, error) {
+		page, err := toolsIn(asking, s, region, query)
+		if settles(query, page) {
+			found()
+		}
+		return page, err
+	})
 	page := catalog.MergeTools(slices.Insert(pages, 0, local))
 	for i, failure := range failures {
 		if failure != nil && (query.Name == "" || len(page.Tools) == 0) {

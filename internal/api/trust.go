@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agent-reach/reach/cluster"
+	"github.com/agent-reach/reach/internal/fanout"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/transport/peer"
 	"github.com/agent-reach/reach/transport/wire"
@@ -31,20 +33,15 @@ func advanceCA(ctx context.Context, s *session, step wire.CAStep) (none, error) 
 func caStatus(ctx context.Context, s *session, query wire.CAQuery) (wire.CAStatus, error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*promptTimeout)
 	defer cancel()
-	members := s.Cluster.Status().Members
-	status := wire.CAStatus{Hubs: make([]wire.CAHub, len(members)), Regions: s.Federation.Names()}
-	var asking sync.WaitGroup
-	for i, member := range members {
-		asking.Go(func() {
-			hub := &status.Hubs[i]
-			if member.ID == s.Node {
-				*hub, _ = hubRotation(ctx, s.Server, peer.Hub{}, query)
-			} else if link := s.Mesh.Link(s.Region, member.ID); link == nil || !link.Healthy() || link.Request(ctx, peerRotation, query, hub) != nil {
-				*hub = wire.CAHub{Node: member.ID, Silent: true}
-			}
-		})
-	}
-	asking.Wait()
+	status := wire.CAStatus{Regions: s.Federation.Names()}
+	status.Hubs = fanout.Map(s.Cluster.Status().Members, func(member cluster.MemberStatus) (hub wire.CAHub) {
+		if member.ID == s.Node {
+			hub, _ = hubRotation(ctx, s.Server, peer.Hub{}, query)
+		} else if link := s.Mesh.Link(s.Region, member.ID); link == nil || !link.Healthy() || link.Request(ctx, peerRotation, query, &hub) != nil {
+			hub = wire.CAHub{Node: member.ID, Silent: true}
+		}
+		return hub
+	})
 	status.Phase = s.Keeper.Machine.Phase(query.Root)
 	for known := range s.View().Identities("") {
 		if visitor := strings.Contains(known.Name, "@"); known.Active() && !visitor && !s.Keeper.Machine.Moved(known.Name) {

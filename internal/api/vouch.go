@@ -14,7 +14,7 @@ func (s *Server) checkVouched(from peer.Hub, caller *wire.Caller) *wire.Error {
 		return wire.Refuse(wire.Unauthenticated, "hub %s named no caller", from)
 	}
 	if caller.Region == from.Region {
-		return s.checkRevoked(caller)
+		return s.Revocations.Check(caller)
 	}
 	proof, err := s.Keys.VerifyToken(caller.Token, time.Now())
 	if err != nil {
@@ -26,8 +26,5 @@ func (s *Server) checkVouched(from peer.Hub, caller *wire.Caller) *wire.Error {
 	if refusal := s.View().RefuseRemoved(proof.Region, proof.Keyed); refusal != nil {
 		return refusal
 	}
-	return s.checkRevoked(caller)
+	return s.Revocations.Check(caller)
 }
-
-// checkRevoked refuses credentials that have been revoked, and a banned visitor.
-func (s *Server) checkRevoked(caller *wire.Caller) *wire.Error { return s.Revocations.Check(caller) }

@@ -40,6 +40,6 @@ func catalogNews(_ context.Context, s *Server, _ peer.Hub, since feed.Cursor) (f
 	return s.Feed.News(since), nil
 }
 
-func catalogEntries(s *Server, v catalog.Viewer, query feed.Query) (feed.Page, error) {
+func catalogEntries(_ context.Context, s *Server, v catalog.Viewer, query feed.Query) (feed.Page, error) {
 	return s.Feed.Page(s.Catalog, v, query), nil
 }

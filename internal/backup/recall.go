@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/agent-reach/reach/federation"
+	"github.com/agent-reach/reach/internal/fanout"
 	"github.com/agent-reach/reach/internal/revocation"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/transport/wire"
@@ -41,12 +41,7 @@ func (k *Keeper) Remember(region string, query revocation.Query) Memory {
 
 // ask returns, in order of name, the whole word of each region that gives it.
 func (k *Keeper) ask(ctx context.Context, regions []string) []*recall {
-	answers := make([]*recall, len(regions))
-	var asking sync.WaitGroup
-	for i, region := range regions {
-		asking.Go(func() { answers[i] = k.askOne(ctx, region) })
-	}
-	asking.Wait()
+	answers := fanout.Map(regions, func(region string) *recall { return k.askOne(ctx, region) })
 	return slices.DeleteFunc(answers, func(r *recall) bool { return r == nil })
 }
 

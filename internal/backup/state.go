@@ -23,12 +23,6 @@ import (
 	"github.com/agent-reach/reach/router/stepup"
 )
 
-// The names in the log of the machines that have none in their own package.
-const (
-	approvalsMachine = "approvals"
-	onceMachine      = "once"
-)
-
 // State is all that a region replicates.
 type State struct {
 	Registry  *registry.Store
@@ -43,8 +37,8 @@ type State struct {
 func StateOf(machines map[string]cluster.StateMachine) State {
 	return State{
 		Registry: machines[catalog.Machine].(*registry.Store), Rules: machines[rulebook.Machine].(*rulebook.Book),
-		Secrets: machines[secrets.Machine].(*secrets.Store), Approvals: machines[approvalsMachine].(*stepup.Ledger),
-		Once: machines[onceMachine].(*once.Machine), Rotation: machines[rotation.Name].(*rotation.Machine),
+		Secrets: machines[secrets.Machine].(*secrets.Store), Approvals: machines[stepup.Name].(*stepup.Ledger),
+		Once: machines[once.Name].(*once.Machine), Rotation: machines[rotation.Name].(*rotation.Machine),
 	}
 }
 
@@ -53,7 +47,7 @@ func blankMachines(region string) map[string]cluster.StateMachine {
 	sealed, _ := secrets.NewStore(make([]byte, 32)) // It fails only for a key of another length.
 	return map[string]cluster.StateMachine{
 		catalog.Machine: registry.NewStore(), rulebook.Machine: rulebook.New(region), secrets.Machine: sealed,
-		approvalsMachine: stepup.NewLedger(), onceMachine: once.NewMachine(), rotation.Name: new(rotation.Machine),
+		stepup.Name: stepup.NewLedger(), once.Name: once.NewMachine(), rotation.Name: new(rotation.Machine),
 	}
 }
 

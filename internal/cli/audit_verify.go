@@ -6,13 +6,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agent-reach/reach/internal/audit"
 	"github.com/agent-reach/reach/internal/audit/trail"
 	"github.com/agent-reach/reach/internal/cli/display"
+	"github.com/agent-reach/reach/internal/fanout"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -62,19 +62,14 @@ func verifyFolder(dir string) ([]verifiedLog, error) {
 
 func (s *session) verifyHubs() ([]verifiedLog, error) {
 	hubs, err := trail.Hubs(s.Context(), s)
-	logs := make([]verifiedLog, len(hubs))
-	var verifying sync.WaitGroup
-	for i, hub := range hubs {
-		verifying.Go(func() {
-			logs[i].Log = hub
-			// Without the session's timeout: a full log takes minutes on a slow disk.
-			if err := s.client.Request(s.Context(), wire.MethodAuditVerify, wire.AuditHub{Hub: hub}, &logs[i].Report); err != nil {
-				logs[i].Problem = wire.Classify(err).Message
-			}
-		})
-	}
-	verifying.Wait()
-	return logs, err
+	return fanout.Map(hubs, func(hub string) verifiedLog {
+		log := verifiedLog{Log: hub}
+		// Without the session's timeout: a full log takes minutes on a slow disk.
+		if err := s.client.Request(s.Context(), wire.MethodAuditVerify, wire.AuditHub{Hub: hub}, &log.Report); err != nil {
+			log.Problem = wire.Classify(err).Message
+		}
+		return log
+	}), err
 }
 
 func auditVerdict(logs []verifiedLog) (err error) {

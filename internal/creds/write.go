@@ -10,6 +10,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/agent-reach/reach/internal/atomicfile"
 	"github.com/agent-reach/reach/internal/identity/pki"
 )
 
@@ -99,7 +100,7 @@ func (c *Credentials) Update(u Update) error {
 		if changes[name] == nil || bytes.Equal(files[name], c.onDisk[name]) {
 			continue
 		}
-		if err := pki.ReplaceFile(c.folder.path(name), files[name]); readOnly(err) {
+		if err := atomicfile.Write(c.folder.path(name), files[name]); readOnly(err) {
 			return nil
 		} else if err != nil {
 			return fmt.Errorf("%w: %w", ErrNotSaved, err)

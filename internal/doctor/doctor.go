@@ -9,10 +9,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/agent-reach/reach/internal/creds"
+	"github.com/agent-reach/reach/internal/fanout"
 )
 
 // DefaultTimeout is how long one step waits for an answer.
@@ -95,7 +95,7 @@ func Examine(ctx context.Context, options Options) Report {
 		}
 	}
 
-	visits := each(addresses, func(address string) *visit {
+	visits := fanout.Map(addresses, func(address string) *visit {
 		v := &visit{address: address, creds: credentials, timeout: timeout}
 		v.run(ctx)
 		return v
@@ -108,17 +108,6 @@ func Examine(ctx context.Context, options Options) Report {
 		report.region(region, time.Now())
 	}
 	return report
-}
-
-// each runs f on all items at once, and returns the results in their order.
-func each[Item, Result any](items []Item, f func(Item) Result) []Result {
-	results := make([]Result, len(items))
-	var running sync.WaitGroup
-	for i, item := range items {
-		running.Go(func() { results[i] = f(item) })
-	}
-	running.Wait()
-	return results
 }
 
 func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }

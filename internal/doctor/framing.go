@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agent-reach/reach/internal/fanout"
 	"github.com/agent-reach/reach/transport/poll"
 	"github.com/agent-reach/reach/transport/rpc"
 	"github.com/agent-reach/reach/transport/wire"
@@ -24,7 +25,7 @@ type framing struct {
 
 // framings only warns while one of the two works, since clients then use that one.
 func (v *visit) framings(ctx context.Context) Report {
-	report := Report(each([]framing{
+	report := Report(fanout.Map([]framing{
 		{"websocket", v.dialWebSocket, "have proxies pass WebSocket upgrades on /ws"},
 		{"long polling", v.dialPoll, "have proxies pass requests to " + poll.Path + " without caching them"},
 	}, func(f framing) Check {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/agent-reach/reach/internal/fanout"
 	"github.com/agent-reach/reach/internal/hubconfig"
 	"github.com/agent-reach/reach/internal/identity"
 	"github.com/agent-reach/reach/internal/identity/pki"
@@ -35,8 +36,8 @@ func ExamineHub(ctx context.Context, path string, timeout time.Duration) Report 
 	}
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(timeout, DefaultTimeout))
 	defer cancel()
-	report = append(report, each(c.Members, func(m hubconfig.Member) Check { return checkMember(ctx, c.Node, m) })...)
-	return append(report, each(c.Seeds, func(seed string) Check { return checkSeed(ctx, seed) })...)
+	report = append(report, fanout.Map(c.Members, func(m hubconfig.Member) Check { return checkMember(ctx, c.Node, m) })...)
+	return append(report, fanout.Map(c.Seeds, func(seed string) Check { return checkSeed(ctx, seed) })...)
 }
 
 func (r *Report) keys(c *hubconfig.Config) {

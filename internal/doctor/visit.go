@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/agent-reach/reach/internal/creds"
+	"github.com/agent-reach/reach/internal/fanout"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -45,7 +46,7 @@ func (v *visit) run(ctx context.Context) {
 	if !v.greet(ctx, transport) {
 		return
 	}
-	for _, report := range each([]func() Report{
+	for _, report := range fanout.Map([]func() Report{
 		func() Report { return v.framings(ctx) },
 		func() Report { return v.askCheckup(ctx, transport) },
 	}, func(check func() Report) Report { return check() }) {

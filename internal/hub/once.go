@@ -10,7 +10,7 @@ import (
 
 func (h *Hub) startOnce() (err error) {
 	p, machine := &h.parts, once.NewMachine()
-	if p.OnceHome, err = once.NewHome(p.Region, machine, h.addMachine("once", machine), p.Keys); err != nil {
+	if p.OnceHome, err = once.NewHome(p.Region, machine, h.addMachine(once.Name, machine), p.Keys); err != nil {
 		return err
 	}
 	p.Once = once.NewLedger(p.Region, onceHomes{p}, p.Logger)

@@ -22,7 +22,7 @@ const (
 
 func (h *Hub) startStepUp() (err error) {
 	p, ledger := &h.parts, stepup.NewLedger()
-	if p.Approvals, err = stepup.NewApprovals(p.Region, ledger, h.addMachine("approvals", ledger), p.Keys); err != nil {
+	if p.Approvals, err = stepup.NewApprovals(p.Region, ledger, h.addMachine(stepup.Name, ledger), p.Keys); err != nil {
 		return err
 	}
 	h.metrics.Gauge("approvals_pending", "Calls that wait for an approver.", func() float64 { return float64(p.Approvals.Pending()) })

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agent-reach/reach/internal/atomicfile"
 	"github.com/agent-reach/reach/internal/identity/pki"
 )
 
@@ -103,7 +104,7 @@ func (k *Keyring) certifySelf(m *material) error {
 
 func (k *Keyring) save(name string, data []byte) error {
 	path := filepath.Join(k.dir, name)
-	if err := pki.ReplaceFile(path, data); err != nil {
+	if err := atomicfile.Write(path, data); err != nil {
 		return fmt.Errorf("cannot save %s: %w; let the hub write to its keys_dir", path, err)
 	}
 	return nil

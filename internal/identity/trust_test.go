@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agent-reach/reach/internal/atomicfile"
 	"github.com/agent-reach/reach/internal/identity/pki"
 )
 
@@ -25,7 +26,7 @@ func install(t *testing.T, f *Federation, dir string) *Authority {
 	files, err := f.HubFiles(authority, "us-1", nil)
 	check(t, err)
 	for name, data := range files {
-		check(t, pki.ReplaceFile(filepath.Join(dir, name), data))
+		check(t, atomicfile.Write(filepath.Join(dir, name), data))
 	}
 	return authority
 }

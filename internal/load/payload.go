@@ -31,11 +31,6 @@ const (
 // Source returns the next payload, which is valid until it is asked again.
 type Source func() []byte
 
-// Fixed gives every call the same payload.
-func Fixed(payload []byte) func() Source {
-	return func() Source { return func() []byte { return payload } }
-}
-
 // Documents gives each call a [Document] with an id of its own, so that a reply to another call is noticed.
 func Documents(size int) func() Source {
 	template := Document(size)

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agent-reach/reach/internal/atomicfile"
 	"github.com/agent-reach/reach/internal/identity"
 	"github.com/agent-reach/reach/internal/identity/pki"
 	"github.com/agent-reach/reach/internal/strictfile"
@@ -61,7 +62,7 @@ func InitHelm(plan Plan, cluster Cluster) ([]Hub, error) {
 	for _, region := range plan.Regions {
 		record, err := encode(clusterRecord{clusterVersion, charted[region.Name]})
 		if err == nil {
-			err = pki.ReplaceFile(filepath.Join(plan.Dir, regionsDir, region.Name, clusterFile), record)
+			err = atomicfile.Write(filepath.Join(plan.Dir, regionsDir, region.Name, clusterFile), record)
 		}
 		if err != nil {
 			return nil, err
@@ -174,7 +175,7 @@ func writeHelm(dir string, refresh bool) error {
 		if err := os.MkdirAll(filepath.Dir(s.path(name)), 0o700); err != nil {
 			return err
 		}
-		if err := pki.ReplaceFile(s.path(name), s.files[name]); err != nil {
+		if err := atomicfile.Write(s.path(name), s.files[name]); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/agent-reach/reach/internal/atomicfile"
 	"github.com/agent-reach/reach/internal/identity"
 	"github.com/agent-reach/reach/internal/identity/pki"
 	"github.com/agent-reach/reach/internal/strictfile"
@@ -109,11 +110,11 @@ func (s *site) add(plan Plan) ([]Hub, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = pki.ReplaceFile(s.path(layoutFile), newLayout); err == nil {
-		if err = pki.ReplaceFile(s.path(hubsFile), hubList); err == nil {
+	if err = atomicfile.Write(s.path(layoutFile), newLayout); err == nil {
+		if err = atomicfile.Write(s.path(hubsFile), hubList); err == nil {
 			return hubs, nil
 		}
-		err = errors.Join(err, pki.ReplaceFile(s.path(layoutFile), oldLayout))
+		err = errors.Join(err, atomicfile.Write(s.path(layoutFile), oldLayout))
 	}
 	undo()
 	return nil, err

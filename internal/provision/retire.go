@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/agent-reach/reach/internal/identity/pki"
+	"github.com/agent-reach/reach/internal/atomicfile"
 )
 
 const removedDir = "removed"
@@ -40,10 +40,10 @@ func RetireRegion(dir, region string) (movedTo string, err error) {
 	s.layout.Hubs = slices.DeleteFunc(s.layout.Hubs, func(h placement) bool { return h.Region == region })
 	layoutJSON, hubsJSON, err := s.lists()
 	if err == nil {
-		err = pki.ReplaceFile(s.path(hubsFile), hubsJSON)
+		err = atomicfile.Write(s.path(hubsFile), hubsJSON)
 	}
 	if err == nil {
-		err = pki.ReplaceFile(s.path(layoutFile), layoutJSON)
+		err = atomicfile.Write(s.path(layoutFile), layoutJSON)
 	}
 	return movedTo, err
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/agent-reach/reach/internal/atomicfile"
 	"github.com/agent-reach/reach/internal/identity"
 	"github.com/agent-reach/reach/internal/identity/pki"
 )
@@ -123,7 +124,7 @@ func (r *Rotation) files() pki.Files {
 func (r *Rotation) Complete() error {
 	s := r.site
 	for name, data := range r.files() {
-		if err := pki.ReplaceFile(s.path(caDir+"/"+name), data); err != nil {
+		if err := atomicfile.Write(s.path(caDir+"/"+name), data); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/agent-reach/reach/internal/fanout"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/transport/peer"
 )
@@ -26,12 +27,7 @@ func Push(ctx context.Context, mesh *peer.Mesh, regions []string, revocation reg
 	// The news goes out even if the admin hangs up.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pushTimeout)
 	defer cancel()
-	enforces := make([]bool, len(regions))
-	var pushes sync.WaitGroup
-	for i, region := range regions {
-		pushes.Go(func() { enforces[i] = pushTo(ctx, mesh.Links(region), revocation) })
-	}
-	pushes.Wait()
+	enforces := fanout.Map(regions, func(region string) bool { return pushTo(ctx, mesh.Links(region), revocation) })
 	for i, region := range regions {
 		if enforces[i] {
 			reached = append(reached, region)

@@ -10,7 +10,6 @@ package strictfile
 import (
 	"errors"
 	"fmt"
-	"os"
 	"reflect"
 	"slices"
 
@@ -54,15 +53,6 @@ type source interface {
 	json(target reflect.Type) ([]byte, error)
 	// find returns the line of the value at path, else of its nearest ancestor.
 	find(path []string) (line int, found bool)
-}
-
-// Read decodes the file at path, which must hold one document.
-func Read(path string, into any) error {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	return Decode(path, data, into)
 }
 
 // Decode decodes data, which must hold one document. Errors call it name.

@@ -57,9 +57,9 @@ func (l *Link) Request(ctx context.Context, method string, params, result any) e
 
 // Stream is [Link.Request] for a method that reports progress before its result.
 func (l *Link) Stream(ctx context.Context, method string, params, result any, progress wire.Progress) error {
-	encoded, err := rpc.Encode(params)
+	encoded, err := rpc.EncodeParams(method, params)
 	if err != nil {
-		return wire.Refuse(wire.InvalidPayload, "the params of %s are not JSON: %v", method, err)
+		return err
 	}
 	return l.send(ctx, defaultWait, func(s *session) error {
 		if refusal := s.checkSize(len(method) + len(encoded)); refusal != nil {

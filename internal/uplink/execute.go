@@ -59,21 +59,16 @@ func (l *Link) remove(p *Provision) {
 	l.provisions.Store(current.with(p.service, others))
 }
 
-// executor runs the calls that one session's hub sends.
-type executor struct {
-	link    *Link
-	session *session
-}
-
-func (e executor) Handle(ctx context.Context, call *wire.Call) (wire.Reply, error) {
+// execute runs a call that a hub has sent.
+func (l *Link) execute(ctx context.Context, call *wire.Call) (wire.Reply, error) {
 	if call.Refusal != nil {
 		return wire.Reply{}, call.Refusal
 	}
 	// Counted before the phase is read, so that Shutdown cannot miss the call.
-	e.link.executing.Add(1)
-	defer e.link.executing.Add(-1)
-	p := e.link.provisions.Load().find(call.Service, call.Version)
-	if p == nil || e.link.phase.Load() >= finishing {
+	l.executing.Add(1)
+	defer l.executing.Add(-1)
+	p := l.provisions.Load().find(call.Service, call.Version)
+	if p == nil || l.phase.Load() >= finishing {
 		return wire.Reply{}, wire.Decline("this instance no longer provides %s", call.Service)
 	}
 	return p.handler.Handle(ctx, call)

@@ -50,7 +50,7 @@ func (l *Link) greet(ctx context.Context, route Route) (*session, error) {
 	}
 	s.silence = framer.Silence
 	s.conn = rpc.New(framer, rpc.Service{
-		Calls:   map[string]wire.Handler{wire.MethodExecute: executor{l, s}},
+		Calls:   map[string]wire.Handler{wire.MethodExecute: wire.HandlerFunc(l.execute)},
 		Methods: l.prompts(s),
 		Limits:  wire.TrustedLimits(), Trusting: true,
 	})

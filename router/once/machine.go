@@ -11,6 +11,9 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
+// Name is the machine's name in the region's log.
+const Name = "once"
+
 // maxAliases is how many shared ids can lead to one entry.
 const maxAliases = 16
 

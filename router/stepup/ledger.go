@@ -13,6 +13,9 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
+// Name is the ledger's name in the region's log.
+const Name = "approvals"
+
 const (
 	// lifetime is how long an approval stays in each of its states.
 	lifetime = 15 * time.Minute

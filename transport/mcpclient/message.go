@@ -72,10 +72,12 @@ func encode(members object) jsontext.Value {
 func decode(data []byte) (batch []message, err error) {
 	lenient := json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\uFEFF"))); bytes.HasPrefix(data, []byte("[")) {
-		return batch, json.Unmarshal(data, &batch, lenient)
+		err = json.Unmarshal(data, &batch, lenient)
+	} else {
+		batch = make([]message, 1)
+		err = json.Unmarshal(data, &batch[0], lenient)
 	}
-	batch = make([]message, 1)
-	return batch, json.Unmarshal(data, &batch[0], lenient)
+	return batch, err
 }
 
 // number reads an id or a progress token that the client made up, and is zero for any other.

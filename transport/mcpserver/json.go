@@ -102,5 +102,3 @@ func encode(value any) jsontext.Value {
 	encoded, _ := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // Only plain data is passed.
 	return encoded
 }
-
-func decode(value jsontext.Value, into any) error { return json.Unmarshal(value, into) }

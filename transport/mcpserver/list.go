@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agent-reach/reach/transport/wire"
@@ -15,7 +16,7 @@ func (r *request) listTools(ctx context.Context) (jsontext.Value, *fault) {
 	}
 	query := wire.ToolQuery{Service: r.view.Service}
 	if cursor := text(member(r.params, "cursor")); cursor != "" {
-		if decoded, err := base64.RawURLEncoding.DecodeString(cursor); err != nil || decode(decoded, &query.From) != nil {
+		if decoded, err := base64.RawURLEncoding.DecodeString(cursor); err != nil || json.Unmarshal(decoded, &query.From) != nil {
 			return nil, faultf(codeInvalidParams, "the cursor is not one that this server gave out; start again without it")
 		}
 	}

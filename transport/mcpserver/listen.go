@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agent-reach/reach/transport/inbound"
@@ -34,7 +35,7 @@ func (c *client) watch(ctx context.Context, params jsontext.Value, ready func())
 	digests, synced := map[wire.CatalogKey]string{}, false
 	_, err := c.backend.Serve(ctx, &wire.Request{Method: wire.MethodWatch, Progress: wire.ProgressFunc(func(data jsontext.Value) {
 		var event wire.CatalogEvent
-		if decode(data, &event) != nil {
+		if json.Unmarshal(data, &event) != nil {
 			return
 		}
 		if c.view.changedBy(&event, digests) && synced {

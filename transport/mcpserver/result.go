@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agent-reach/reach/transport/wire"
@@ -42,7 +43,7 @@ func asFault(err error) *fault {
 // upstreamFault returns the JSON-RPC error with which a service's own server answered, if it did.
 func (r *request) upstreamFault(e *wire.Error) *fault {
 	var own fault
-	if decode(e.Agent, &own) != nil || own.Code == 0 {
+	if json.Unmarshal(e.Agent, &own) != nil || own.Code == 0 {
 		return nil
 	}
 	if own.Code == codeNoResource && r.stateless {

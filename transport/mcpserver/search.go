@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agent-reach/reach/transport/wire"
@@ -39,7 +40,7 @@ func (r *request) callSearchTool(ctx context.Context) (jsontext.Value, *fault) {
 
 func (r *request) search(ctx context.Context, arguments jsontext.Value) (jsontext.Value, error) {
 	var query wire.SearchQuery
-	if arguments != nil && decode(arguments, &query) != nil {
+	if arguments != nil && json.Unmarshal(arguments, &query) != nil {
 		return nil, wire.Refuse(wire.InvalidPayload, "query is a string, and limit a whole number")
 	}
 	if err := query.Check(); err != nil {

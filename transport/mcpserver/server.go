@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/agent-reach/reach/internal/version"
 	"github.com/agent-reach/reach/transport/front"
 	"github.com/agent-reach/reach/transport/wire"
@@ -98,5 +100,6 @@ func ask[R any](ctx context.Context, backend Backend, method string, params any)
 	if direct, ok := answer.(R); ok || err != nil {
 		return direct, err
 	}
-	return result, decode(encode(answer), &result)
+	err = json.Unmarshal(encode(answer), &result)
+	return result, err
 }

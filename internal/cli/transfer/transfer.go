@@ -12,9 +12,9 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/agent-reach/reach/internal/atomicfile"
 	"github.com/agent-reach/reach/internal/backup"
 	"github.com/agent-reach/reach/internal/backup/archive"
-	"github.com/agent-reach/reach/internal/identity/pki"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -124,12 +124,12 @@ func exists(path string) error {
 // Write puts file at path whole or not at all, for its owner only.
 func Write(path string, file []byte, replace bool) error {
 	if replace {
-		return pki.ReplaceFile(path, file)
+		return atomicfile.Write(path, file)
 	}
 	// A link, unlike a rename, fails if the name was taken meanwhile.
 	draft := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+"-"+rand.Text())
 	defer os.Remove(draft)
-	if err := pki.ReplaceFile(draft, file); err != nil {
+	if err := atomicfile.Write(draft, file); err != nil {
 		return err
 	}
 	if os.Link(draft, path) == nil {

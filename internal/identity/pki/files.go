@@ -61,7 +61,8 @@ func (c *creation) file(path string, data []byte) error {
 		return err
 	}
 	*c = append(*c, path)
-	return fill(file, data)
+	_, err = file.Write(data)
+	return errors.Join(err, file.Sync(), file.Close())
 }
 
 func (c *creation) folder(path string) error {
@@ -84,22 +85,4 @@ func (c *creation) undo() {
 	for _, path := range slices.Backward(*c) {
 		_ = os.Remove(path) // the error that led here is the one worth reporting
 	}
-}
-
-// ReplaceFile writes a file in one step: readers see the old content or the new.
-func ReplaceFile(path string, data []byte) error {
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	if err := fill(file, data); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
-}
-
-func fill(file *os.File, data []byte) error {
-	_, err := file.Write(data)
-	return errors.Join(err, file.Sync(), file.Close())
 }

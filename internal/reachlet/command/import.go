@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agent-reach/reach/internal/atomicfile"
 	"github.com/agent-reach/reach/internal/reachlet/mcpimport"
 )
 
@@ -39,7 +40,7 @@ server's name. Only its owner can read a new file, since it may hold keys.`,
 			case len(outcome.Added) == 0:
 				fmt.Fprintf(out, "Nothing was added to %s.\n", path)
 			default:
-				if err = replaceFile(path, outcome.Config); err == nil {
+				if err = atomicfile.Edit(path, outcome.Config); err == nil {
 					fmt.Fprintf(out, "Added to %s: %s.\nThe reachlet's identity needs --provide for each. Then run `reachlet start --config %[1]s`.\n",
 						path, strings.Join(outcome.Added, ", "))
 				}
@@ -66,25 +67,4 @@ func importFile(settingsPath, configPath string) (mcpimport.Outcome, error) {
 		return mcpimport.Outcome{}, err
 	}
 	return mcpimport.Import(settings, dir, config)
-}
-
-// replaceFile never leaves half a file, and keeps the mode of one that exists and a link to it.
-func replaceFile(path string, text []byte) error {
-	mode := fs.FileMode(0o600)
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm()
-		if path, err = filepath.EvalSymlinks(path); err != nil {
-			return err
-		}
-	}
-	next, err := os.CreateTemp(filepath.Dir(path), ".reach-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(next.Name())
-	_, err = next.Write(text)
-	if err := errors.Join(err, next.Chmod(mode), next.Sync(), next.Close()); err != nil {
-		return err
-	}
-	return os.Rename(next.Name(), path)
 }
