@@ -4,12 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/agent-reach/reach/internal/cli/display"
 	"github.com/agent-reach/reach/internal/rulebook"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -23,73 +21,6 @@ func policyCommand() *cobra.Command {
 		policyRollbackCommand(),
 		policyShowCommand(),
 	)
-}
-
-func policyApplyCommand() *cobra.Command {
-	var (
-		paths []string
-		name  string
-	)
-	cmd := &cobra.Command{
-		Use:   "apply -f FILE",
-		Short: "Replace the rule set named after a file",
-		Long: `Put a file's rules in force in this region, in place of the set of the same name:
-the file's, without folder or extension. The file is in the policy language, YAML or JSON.`,
-		Example: `  reach policy apply -f shipping.policy
-  reach policy apply --name shipping -f - <<END
-  policy quotes { match { service shipping  policy_hint.from checkout } action { effect allow  quota 100/min } }
-END`,
-		Args: arguments(0, 0),
-	}
-	cmd.Flags().StringArrayVarP(&paths, "file", "f", nil, "rule `file`, or - for standard input; repeatable")
-	cmd.Flags().StringVar(&name, "name", "", "name of the rule set (default: the file's, or stdin)")
-	require(cmd, "file")
-	return clientCommand(cmd, func(s *session, _ []string) error {
-		if name != "" && len(paths) > 1 {
-			return misuse("--name names one rule set; give it one file")
-		}
-		files, err := readRuleFiles(cmd, paths)
-		if err != nil {
-			return err
-		}
-		if name != "" {
-			files[0].Name = name
-		}
-		var done []wire.RuleChange
-		for _, file := range files {
-			change, err := ask[wire.RuleChange](s, wire.MethodPolicyApply, file)
-			if err != nil {
-				describeRuleChanges(cmd.ErrOrStderr(), done...)
-				return err
-			}
-			done = append(done, change)
-		}
-		return show(cmd, done, func(w io.Writer) { describeRuleChanges(w, done...) })
-	})
-}
-
-// readRuleFiles reads every file before any is sent, so that a typing error changes nothing.
-func readRuleFiles(cmd *cobra.Command, paths []string) ([]wire.RuleFile, error) {
-	var files []wire.RuleFile
-	taken := map[string]string{}
-	for _, path := range paths {
-		_, data, err := readInput(cmd, path)
-		if err != nil {
-			return nil, err
-		}
-		if path == "-" {
-			path = "stdin"
-		}
-		file, _, err := rulebook.Read(path, data)
-		if err != nil {
-			return nil, err
-		}
-		if earlier, clash := taken[file.Name]; clash {
-			return nil, fmt.Errorf("%s and %s would both be the rule set %s; rename one", earlier, path, file.Name)
-		}
-		taken[file.Name], files = path, append(files, file)
-	}
-	return files, nil
 }
 
 func describeRuleChanges(w io.Writer, changes ...wire.RuleChange) {
@@ -182,50 +113,4 @@ func askOfRuleSet[Result any](s *session, method string, query wire.RuleQuery, n
 		}
 	}
 	return result, err
-}
-
-func policyShowCommand() *cobra.Command {
-	var query wire.RuleQuery
-	cmd := &cobra.Command{
-		Use:   "show [SET]",
-		Short: "Print the rules in force",
-		Long:  "Print each rule set as it was written, or one set with its history. What is added is in comments.",
-		Example: `  reach policy show
-  reach policy show shipping --revision 2 > shipping.policy`,
-		Args: arguments(0, 1),
-	}
-	cmd.Flags().IntVar(&query.Revision, "revision", 0, "print this revision of the set")
-	return clientCommand(cmd, func(s *session, args []string) (err error) {
-		var shown wire.RuleSets
-		switch {
-		case len(args) > 0:
-			shown, err = askOfRuleSet[wire.RuleSets](s, wire.MethodPolicyShow, query, args[0])
-		case query.Revision != 0:
-			err = misuse("--revision needs the name of a rule set")
-		default:
-			shown, err = ask[wire.RuleSets](s, wire.MethodPolicyShow, query)
-		}
-		if err != nil {
-			return err
-		}
-		return show(cmd, shown, func(w io.Writer) { describeRuleSets(w, shown.Sets) })
-	})
-}
-
-func describeRuleSets(w io.Writer, sets []wire.ShownRules) {
-	if len(sets) == 0 {
-		say(w, "No rule sets: a service's acl and its own rules say who may call it. Add one with `reach policy apply -f FILE`.")
-	}
-	for i, set := range sets {
-		if i > 0 {
-			say(w, "")
-		}
-		say(w, "# Rule set %s: %s", set.Name, describeRevision(set.RuleRevision))
-		for _, other := range set.History {
-			say(w, "#   also kept: %s", describeRevision(other))
-		}
-		if set.Source != "" {
-			fmt.Fprintln(w, display.EscapeLines(strings.ReplaceAll(strings.TrimRight(set.Source, "\n"), "\t", "  ")))
-		}
-	}
 }

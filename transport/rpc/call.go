@@ -8,7 +8,6 @@ import (
 	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // crowdPart of a provider's calls in flight is open to each caller once the
@@ -87,30 +86,6 @@ func (c *Conn) Stream(ctx context.Context, method string, params, result any, pr
 		return fmt.Errorf("reading the result of %s: %w", method, err)
 	}
 	return nil
-}
-
-// Encode encodes params or a result. Raw JSON passes byte for byte, and nil is an empty object.
-func Encode(value any) (jsontext.Value, error) {
-	switch value := value.(type) {
-	case nil:
-		return emptyResult, nil
-	case jsontext.Value:
-		if len(value) == 0 {
-			return emptyResult, nil
-		}
-		return value, nil
-	default:
-		return json.Marshal(value, jsontext.AllowInvalidUTF8(true))
-	}
-}
-
-// EncodeParams is [Encode] for the params of method, and refuses those that are not JSON.
-func EncodeParams(method string, params any) (jsontext.Value, error) {
-	encoded, err := Encode(params)
-	if err != nil {
-		return nil, wire.Refuse(wire.InvalidPayload, "the params of %s are not JSON: %v", method, err)
-	}
-	return encoded, nil
 }
 
 // notSent explains why a message never left.

@@ -158,3 +158,10 @@ func (c *Conn) refuse(t *task, size int) {
 		c.pace(size)
 	}
 }
+
+// pace slows the reader of a client that is refused again and again, unless others wait for its replies.
+func (c *Conn) pace(size int) {
+	if c.outbound.count() == 0 {
+		c.server.Account.Pace(size, c.Done())
+	}
+}

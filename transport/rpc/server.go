@@ -12,19 +12,6 @@ import (
 // envelopeBytes is about what surrounds a response or a report.
 const envelopeBytes = 256
 
-var (
-	emptyResult = jsontext.Value("{}")
-	null        = jsontext.Value("null")
-)
-
-// orNull keeps an absent response or progress report from changing a message's meaning.
-func orNull(value jsontext.Value) jsontext.Value {
-	if len(value) == 0 {
-		return null
-	}
-	return value
-}
-
 // Service is what one end offers the other.
 type Service struct {
 	// Calls holds a handler for each call method on offer. The one for
