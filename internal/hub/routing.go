@@ -17,6 +17,7 @@ func (h *Hub) startMesh() (err error) {
 	p.Presence = presence.New(p.Node, &h.instances, p.Logger)
 	h.onStop(p.Presence.Close)
 	p.Mesh, err = peer.Start(peer.Config{
+		Region:    p.Region,
 		Listen:    h.config.QUIC.Listen,
 		ServerTLS: p.Keys.HubServerTLS(""),
 		ClientTLS: p.Keys.HubClientTLS,
