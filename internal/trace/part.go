@@ -71,7 +71,7 @@ func (p Part) spans() (spans []string) {
 }
 
 // Complete adds to a region's own part what the other regions show it. They are
-// asked at once; one that withheld records is asked again while the others'
+// asked at once; one that held something back is asked again while the others'
 // answers bring new spans, since a chain can reach it by way of a third.
 func Complete(ctx context.Context, home Part, regions []string, ask func(ctx context.Context, region string, spans []string) Part) Part {
 	parts, shown := make([]Part, len(regions)), make([]int, len(regions))
@@ -80,7 +80,7 @@ func Complete(ctx context.Context, home Part, regions []string, ask func(ctx con
 		var asking sync.WaitGroup
 		spans, asked := all.spans(), false
 		for i, region := range regions {
-			if !first && (len(parts[i].Withheld) == 0 || len(spans) <= shown[i]) {
+			if !first && (!parts[i].holdsBack() || len(spans) <= shown[i]) {
 				continue
 			}
 			asked, shown[i] = true, len(spans)

@@ -86,31 +86,44 @@ func TestTreeShowsEveryCallOnceWhateverItsParent(t *testing.T) {
 
 func TestDisclose(t *testing.T) {
 	victim := []audit.Entry{served("eu", "payroll", "bank", "v1", "", 0, 9), served("eu", "bank", "vault", "v2", "", 1, 2)}
+	refused := served("eu", "spy@us", "bank", "g2", "g", 900, 9)
+	refused.Status, refused.Executed, refused.Attempts = "permission_denied", "no", nil
 	for name, c := range map[string]struct {
 		added []audit.Entry
 		spans []string
-		want  string
+		// whole are the calls that are shown with their content.
+		shown, whole string
+		withheld     bool
 	}{
-		"no part in it":                 {want: ""},
-		"a guess in the asker's region": {spans: []string{"g", ""}, want: ""},
-		"a guess sent to the same service": {
-			added: []audit.Entry{served("eu", "spy@us", "bank", "g2", "g", 900, 9), served("eu", "bank", "audit", "g3", "", 901, 2)},
-			spans: []string{"g"}, want: "audit bank",
+		"no part in it":                 {},
+		"a guess in the asker's region": {spans: []string{"g", ""}, withheld: true},
+		"a guess that was refused":      {added: []audit.Entry{refused}, spans: []string{"g"}, shown: "bank", whole: "bank", withheld: true},
+		"another caller's call that ran": {
+			added: []audit.Entry{served("eu", "clerk@us", "bank", "g2", "g", 900, 9), served("eu", "bank", "audit", "g3", "", 901, 2)},
+			spans: []string{"g"}, shown: "audit bank bank vault", whole: "audit bank",
 		},
 		"a nested call that came to the asker": {
-			added: []audit.Entry{sentTo("us", served("eu", "vault", "rates", "n", "v2", 1.5, 1))}, want: "bank rates vault",
+			added: []audit.Entry{sentTo("us", served("eu", "vault", "rates", "n", "v2", 1.5, 1))}, shown: "bank rates vault", whole: "bank rates vault",
 		},
 		"the same, with no context": {
-			added: []audit.Entry{sentTo("us", served("eu", "vault", "rates", "n", "", 1.5, 1))}, want: "bank rates vault",
+			added: []audit.Entry{sentTo("us", served("eu", "vault", "rates", "n", "", 1.5, 1))}, shown: "bank rates vault", whole: "bank rates vault",
 		},
 		"the caller's next step": {
-			added: []audit.Entry{sentTo("us", served("eu", "payroll", "mail", "n", "", 5000, 1))}, want: "bank mail vault",
+			added: []audit.Entry{sentTo("us", served("eu", "payroll", "mail", "n", "", 5000, 1))}, shown: "bank mail vault", whole: "bank mail vault",
 		},
 	} {
-		got := Disclose(Part{Entries: slices.Concat(victim, c.added)}, "eu", "us", c.spans)
-		withheld := len(c.spans) > 0
-		if targets(got) != c.want || (got.Withheld != nil) != withheld {
-			t.Errorf("%s: disclosed %q, withheld %q", name, targets(got), got.Withheld)
+		entries := slices.Concat(victim, c.added)
+		for i := range entries {
+			entries[i].Payload, entries[i].ResponseDigest, entries[i].Detail = []byte("1"), "digest", "detail"
+		}
+		got := Disclose(Part{Entries: entries}, "eu", "us", c.spans)
+		// Asking again with all that was shown opens no more.
+		got = Disclose(Part{Entries: entries}, "eu", "us", append(got.spans(), c.spans...))
+		whole := Part{Entries: slices.DeleteFunc(slices.Clone(got.Entries), func(e audit.Entry) bool {
+			return string(e.Payload)+e.ResponseDigest+e.Detail == ""
+		})}
+		if targets(got) != c.shown || targets(whole) != c.whole || (got.Withheld != nil) != c.withheld {
+			t.Errorf("%s: disclosed %q, with content %q, withheld %q", name, targets(got), targets(whole), got.Withheld)
 		}
 	}
 }
@@ -124,7 +137,7 @@ func TestCompleteFollowsAChainThroughAThirdRegion(t *testing.T) {
 	all := Complete(t.Context(), home, []string{"ap", "eu"}, func(_ context.Context, region string, spans []string) Part {
 		return Disclose(Part{Entries: logs[region]}, region, "us", spans)
 	})
-	if targets(all) != "b b c c d" || !slices.Equal(all.Withheld, []string{"ap"}) {
+	if targets(all) != "b b c c d unrelated" || all.Withheld != nil {
 		t.Errorf("got %q, withheld %q", targets(all), all.Withheld)
 	}
 }
