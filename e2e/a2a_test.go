@@ -168,6 +168,14 @@ func TestA2APublishesAnOrdinaryService(t *testing.T) {
 	stranger := newRawClient(t, issue(t, f, "us", "a2a-stranger", wire.Grants{}))
 	_, answer := stranger.post(hub.API, "/a2a/a2a-adder", send("SendMessage", `"metadata":{"skill":"echo"},"parts":[{"text":"hi"}]`))
 	wantText(t, string(answer), `"code":-31403`, "permission_denied")
+	provide(t, f, f.Hub("eu-1"), reach.Definition{Service: "a2a-parrot", ACL: []string{"a2a-pupil@us"}}, echo())
+	check(t, f.WaitForService(t.Context(), dir, "a2a-parrot"))
+	for _, through := range []*testbed.Hub{hub, f.Hub("eu-2")} {
+		eventually(t, "the denial of the only skill", func() bool {
+			_, answer = stranger.post(through.API, "/a2a/a2a-parrot", send("SendMessage", `"parts":[{"text":"hi"}]`))
+			return strings.Contains(string(answer), `"rule":"acl"`)
+		})
+	}
 	for status, web := range map[int]*http.Client{http.StatusNotFound: {Transport: a2aBearer{stranger}}, http.StatusUnauthorized: stranger.http} {
 		response, err := web.Get("https://" + hub.API + "/a2a/a2a-adder/.well-known/agent-card.json")
 		check(t, err)

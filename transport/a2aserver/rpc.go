@@ -1,6 +1,7 @@
 package a2aserver
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -14,7 +15,7 @@ import (
 // envelopeDepth is how deep a data part's content lies in a request.
 const envelopeDepth = 5
 
-func (x *exchange) serveRPC() {
+func (x *exchange) serveRPC(soleOperation func(ctx context.Context, service string) string) {
 	body, refusal := x.readBody()
 	if refusal != nil {
 		x.turnAway(x.record(refusal))
@@ -37,7 +38,11 @@ func (x *exchange) serveRPC() {
 	case skill != "":
 		x.runSkill(method, params, new(wire.Definition))
 	default:
-		x.passThrough(method, params)
+		if sole := soleOperation(x.request.Context(), x.service); sole != "" && method.Operation == wire.A2ASendMessage {
+			x.runSkill(method, params, &wire.Definition{Capabilities: []wire.Capability{{Name: sole}}})
+		} else {
+			x.passThrough(method, params)
+		}
 	}
 }
 

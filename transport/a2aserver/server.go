@@ -26,6 +26,8 @@ const (
 type Server struct {
 	Gate   front.Gate
 	Limits wire.Limits
+	// SoleOperation names a service's only operation, even to a caller who may not see it. Otherwise it is empty.
+	SoleOperation func(ctx context.Context, service string) string
 }
 
 // ServeHTTP serves a card or one JSON-RPC request.
@@ -42,7 +44,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer x.session.Close()
 	switch named := service != "" && len(service) <= wire.MaxIDBytes; {
 	case named && r.Method == http.MethodPost && rest == "":
-		x.serveRPC()
+		x.serveRPC(s.SoleOperation)
 	case named && r.Method == http.MethodGet && (rest == "" || "/"+rest == a2a.CardPath || "/"+rest == a2a.OldCardPath):
 		x.serveCard()
 	default:
