@@ -30,6 +30,8 @@ class Search:
         self._dialing: set[Address] = set()
         self._failures: dict[Address, Exception] = {}
         self._winner: Session | None = None
+        #: A hub that is cut off from its region. It wins only if the round finds no other.
+        self._fallback: Session | None = None
         self._news = asyncio.Event()
         self._hurried = False
 
@@ -38,8 +40,9 @@ class Search:
         try:
             while True:
                 await self._round()
-                if self._winner:
-                    return self._winner
+                if winner := self._winner or self._fallback:
+                    self._winner = winner
+                    return winner
                 self._hurried = False
                 after_round()
                 # A round that a caller asked for neither lengthens the backoff nor fills the log.
@@ -47,9 +50,11 @@ class Search:
                     due = time.monotonic() + next(pauses)
                     log.warning("not connected; still trying: %s", self.explain())
                 await self._wait(max(MIN_PAUSE, self._retry_after()), lambda: False)
-                await self._wait(due - time.monotonic(), lambda: self._hurried)
+                await self._wait(due - time.monotonic(), lambda: self._hurried or bool(self._fallback))
         finally:
             self._dials.cancel()
+            if self._fallback and self._fallback is not self._winner:
+                self._fallback.abort("it is cut off from its region")
 
     def hurry(self) -> None:
         """Start the next round early, because a caller waits."""
@@ -91,8 +96,10 @@ class Search:
         except Exception as error:
             self._failures[hub] = error
         else:
-            if self._winner:
+            if self._winner or (session.cut_off and self._fallback):
                 session.abort("another hub answered first")
+            elif session.cut_off:
+                self._fallback = session
             else:
                 self._winner = session
         self._dialing.discard(hub)

@@ -73,6 +73,8 @@ class Session:
         self.left, self.cause = asyncio.Event(), ""
         self.ended = asyncio.Event()
         self.draining = False
+        #: Its hub reached no majority of the region when it said hello.
+        self.cut_off = False
         #: The region's addresses, if they changed after hello.
         self.hubs: list[str] = []
         self.tasks = Tasks()
