@@ -32,10 +32,6 @@ func (c *Catalog) Refresh(ctx context.Context, caller *wire.Caller, request wire
 		}
 		refreshed.Versions = append(refreshed.Versions, outcome)
 	}
-	if len(refreshed.Versions) == 0 {
-		return refreshed, wire.Refuse(wire.InvalidPayload,
-			"%s has no schema_url to fetch, and no mcp or a2a endpoint to ask; register its new definition instead", request.Service)
-	}
 	return refreshed, nil
 }
 

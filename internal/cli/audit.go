@@ -19,6 +19,8 @@ func addAuditFilter(cmd *cobra.Command) *wire.AuditFilter {
 	flags.Var((*momentFlag)(&filter.Since), "since", "only records from this time on: 2026-05-01, 2026-05-01T12:00:00Z, or an age such as 2h or 7d")
 	flags.Var((*momentFlag)(&filter.Until), "until", "only records before this time")
 	flags.StringVar(&filter.From, "from", "", "only this `caller`, as name or name@region")
+	flags.StringVar(&filter.From, "caller", "", "the same as --from")
+	cmd.MarkFlagsMutuallyExclusive("from", "caller")
 	flags.StringVar(&filter.Service, "service", "", "in place of the argument SERVICE: only calls to it")
 	flags.StringVar(&filter.Status, "status", "", "only this `status`: ok, or an error's reason such as permission_denied")
 	cmd.Args = cobra.MatchAll(arguments(0, 1), func(_ *cobra.Command, args []string) error {

@@ -26,7 +26,7 @@ To bring the hub back, empty its data folder and start it.`,
 		Example: "  reach cluster remove us-3 --creds fed/admin/us",
 		Args:    arguments(1, 1),
 	}
-	return clientCommand(cmd, func(s *session, args []string) error {
+	return orFlags(clientCommand(cmd, func(s *session, args []string) error {
 		removal := wire.HubRemoval{Node: args[0]}
 		removed, err := ask[wire.HubRemoved](s, wire.MethodClusterRemove, removal)
 		if err != nil {
@@ -44,5 +44,5 @@ To bring the hub back, empty its data folder and start it.`,
 			}
 		}
 		return show(cmd, removal, func(w io.Writer) { say(w, "Removed hub %s.", removal.Node) })
-	})
+	}), "node")
 }

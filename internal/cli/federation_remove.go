@@ -36,7 +36,7 @@ can make a new region of the same name.`,
 	}
 	cmd.Flags().BoolVar(&force, "force", false, "remove a region that is still running")
 	cmd.Flags().StringVar(&dir, "dir", "", "the `folder` that reach init wrote, to take the region out of that too")
-	return clientCommand(cmd, func(s *session, args []string) (err error) {
+	return orFlags(clientCommand(cmd, func(s *session, args []string) (err error) {
 		if dir != "" {
 			if _, err := provision.Hubs(dir); err != nil {
 				return err
@@ -52,7 +52,7 @@ can make a new region of the same name.`,
 			}
 		}
 		return show(cmd, removed, func(w io.Writer) { removed.describe(w, dir) })
-	})
+	}), "region")
 }
 
 func (r regionRemoved) describe(w io.Writer, dir string) {

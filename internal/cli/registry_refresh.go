@@ -26,6 +26,9 @@ what it offers. Changes apply at once. If that fails, what is stored keeps servi
 			return err
 		}
 		return show(cmd, refreshed, func(w io.Writer) {
+			if len(refreshed.Versions) == 0 {
+				say(w, "%s has no schema_url to fetch, and no mcp or a2a endpoint to ask. To change it, register its new definition.", refreshed.Service)
+			}
 			for _, v := range refreshed.Versions {
 				if v.Changed {
 					say(w, "Refreshed %s %s.", refreshed.Service, v.Version)

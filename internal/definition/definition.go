@@ -57,7 +57,11 @@ func isAgentForm(document *strictfile.Document) bool { return document.Has("agen
 func decode(document *strictfile.Document) (*Written, error) {
 	w := &Written{}
 	if !isAgentForm(document) {
-		return w, document.Decode(&w.Definition)
+		err := document.Decode(&w.Definition)
+		for _, operation := range w.Capabilities {
+			operation.HTTP.LiftQuery()
+		}
+		return w, err
 	}
 	w.agent = &wire.AgentForm{}
 	if err := document.Decode(w.agent); err != nil {

@@ -2,6 +2,8 @@ package wire
 
 import (
 	"cmp"
+	"maps"
+	"net/url"
 	"strings"
 )
 
@@ -20,6 +22,28 @@ type HTTPBinding struct {
 	Key *HTTPKey `json:"key,omitzero"`
 	// BinaryAnswer makes an answer that is neither JSON nor text a base64 string.
 	BinaryAnswer bool `json:"binary_answer,omitzero"`
+}
+
+// LiftQuery moves a query that was written into the path, as in /find?q={q}, to
+// Query. One that Query cannot hold stays where it is, for Check to refuse.
+func (binding *HTTPBinding) LiftQuery() {
+	if binding == nil {
+		return
+	}
+	path, written, _ := strings.Cut(binding.Path, "?")
+	values, err := url.ParseQuery(written)
+	if err != nil || len(values) == 0 || strings.Contains(written, "#") {
+		return
+	}
+	query := map[string]string{}
+	maps.Copy(query, binding.Query)
+	for name, list := range values {
+		if _, taken := query[name]; taken || len(list) > 1 {
+			return
+		}
+		query[name] = list[0]
+	}
+	binding.Path, binding.Query = path, query
 }
 
 // The places of a parameter.
