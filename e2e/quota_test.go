@@ -70,10 +70,15 @@ func TestQuotaHoldsAcrossTheRegion(t *testing.T) {
 func TestRestartsDoNotRefillAQuota(t *testing.T) {
 	f := private(t, testbed.Options{Binary: binary, Regions: []string{"us"}})
 	meter(t, f, "metered", "hour")
-	caller := issue(t, f, "us", "caller", wire.Grants{})
+	caller, other := issue(t, f, "us", "caller", wire.Grants{}), issue(t, f, "us", "other", wire.Grants{})
 	passed := spendQuota(t, f, caller, "metered", f.Hubs()[:1], 1, 45)
-	for _, hub := range f.Hubs() {
+	for i, hub := range f.Hubs() {
 		check(t, hub.Stop(t.Context()))
+		if i == 0 {
+			if all := spendQuota(t, f, other, "metered", f.Hubs()[2:], 1, 70); all != 60 {
+				t.Errorf("%d calls passed a quota of 60 while a hub was stopped", all)
+			}
+		}
 		check(t, f.Restart(t.Context(), hub))
 	}
 	for _, hub := range f.Hubs() {
@@ -82,5 +87,8 @@ func TestRestartsDoNotRefillAQuota(t *testing.T) {
 	check(t, f.Restart(t.Context(), f.Hubs()...))
 	if rest := spendQuota(t, f, caller, "metered", f.Hubs(), 1, 30); passed != 45 || rest != 15 {
 		t.Fatalf("%d calls passed a quota of 60 before the restarts, and %d after", passed, rest)
+	}
+	if again := spendQuota(t, f, other, "metered", f.Hubs(), 1, 5); again != 0 {
+		t.Errorf("%d calls came back with the stopped hub", again)
 	}
 }

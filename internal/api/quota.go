@@ -7,7 +7,13 @@ import (
 	"github.com/agent-reach/reach/transport/peer"
 )
 
-func (s *Server) addQuotaMethods() { s.peerMethods[quota.Method] = sibling(lendQuota) }
+func (s *Server) addQuotaMethods() {
+	s.peerMethods[quota.Method], s.peerMethods[quota.HeirMethod] = sibling(lendQuota), sibling(serveAsHeir)
+}
+
+func serveAsHeir(_ context.Context, s *Server, from peer.Hub, errand quota.Errand) (quota.Report, error) {
+	return s.Quota.Serve(from.Node, errand)
+}
 
 func lendQuota(_ context.Context, s *Server, _ peer.Hub, ask quota.Ask) (quota.Answer, error) {
 	return s.Quota.Answer(ask)

@@ -12,11 +12,15 @@ import (
 
 func (h *Hub) startQuota() (err error) {
 	p, path := &h.parts, h.dataPath("quota.json")
-	p.Quota, err = quota.Open(quota.Config{Node: p.Node, Siblings: quotaLinks{p.Mesh, p.Region}, Store: quota.File(path), Logger: p.Logger})
+	p.Quota, err = quota.Open(quota.Config{
+		Node: p.Node, Siblings: quotaLinks{p.Mesh, p.Region}, Store: quota.File(path), Logger: p.Logger,
+		Estate: func(node string) quota.Store { return quota.File(h.dataPath("quota." + node + ".json")) },
+	})
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", path, err)
 	}
 	h.closing("quota", p.Quota.Close)
+	h.duties = append(h.duties, p.Quota.Reclaim)
 	h.store.Observe(func(change registry.Change) {
 		if change.HubsChanged() {
 			var nodes []string
@@ -35,12 +39,21 @@ type quotaLinks struct {
 	region string
 }
 
-// Ask does not keep a call waiting for a hub that has stopped answering pings.
 func (q quotaLinks) Ask(ctx context.Context, node string, ask quota.Ask) (answer quota.Answer, err error) {
+	err = q.request(ctx, node, quota.Method, ask, &answer)
+	return answer, err
+}
+
+func (q quotaLinks) AskHeir(ctx context.Context, node string, errand quota.Errand) (report quota.Report, err error) {
+	err = q.request(ctx, node, quota.HeirMethod, errand, &report)
+	return report, err
+}
+
+// request does not keep a call waiting for a hub that has stopped answering pings.
+func (q quotaLinks) request(ctx context.Context, node, method string, params, result any) error {
 	link := q.mesh.Link(q.region, node)
 	if link == nil || !link.Healthy() {
-		return answer, wire.Unreachable("hub %s is out of reach", node)
+		return wire.Unreachable("hub %s is out of reach", node)
 	}
-	err = link.Request(ctx, quota.Method, ask, &answer)
-	return answer, err
+	return link.Request(ctx, method, params, result)
 }

@@ -4,7 +4,8 @@
 // Each hub owns an equal share of every count, and books what it spends in a
 // sliding window. A hub that is short borrows from its siblings, which book
 // the loan as spent. No hub books more than its share, so the region stays
-// within the count whatever messages are lost.
+// within the count whatever messages are lost. A hub that stops leaves its
+// share with an heir, and spends nothing until it has it back.
 package quota
 
 import (
@@ -24,7 +25,9 @@ type Config struct {
 	Node     string
 	Siblings Siblings
 	Store    Store
-	Logger   *slog.Logger
+	// Estate is where the ledger of a stopped sibling is kept.
+	Estate func(node string) Store
+	Logger *slog.Logger
 }
 
 // Ledger is one hub's part of the region's counts. It is safe for concurrent use.
@@ -40,6 +43,14 @@ type Ledger struct {
 	mu       sync.RWMutex
 	counters map[counterID]*counter
 
+	// bequest is the file as it was found. Its token names a share that is held for another hub, or by one.
+	bequest saved
+	estates estates
+	// reclaiming ends when calls should no longer wait for this hub's share to come back.
+	reclaiming context.Context
+	reclaimed  context.CancelFunc
+	resuming   sync.Mutex
+
 	life    context.Context
 	end     context.CancelFunc // called under mu, so that no worker starts after it
 	workers sync.WaitGroup
@@ -49,30 +60,42 @@ type Ledger struct {
 func Open(config Config) (*Ledger, error) {
 	l := &Ledger{
 		config: config, started: time.Now(), counters: map[counterID]*counter{},
-		behind: make(chan struct{}, 1), urgent: make(chan struct{}, 1),
+		behind: make(chan struct{}, 1), urgent: make(chan struct{}, 1), estates: estates{byNode: map[string]*Ledger{}},
 	}
-	l.SetHubs(nil)
 	if err := l.load(); err != nil {
 		return nil, err
 	}
 	l.life, l.end = context.WithCancel(context.Background())
+	l.reclaiming, l.reclaimed = context.WithCancel(l.life)
 	l.workers.Go(l.keepSaved)
 	l.workers.Go(l.keepSwept)
 	return l, nil
 }
 
-// Close stops lending and borrowing, and saves what was spent.
+// Close stops lending and borrowing, saves what was spent, and leaves the hub's share with its heir.
 func (l *Ledger) Close() error {
+	l.resuming.Lock()
+	defer l.resuming.Unlock()
+	if l.life.Err() != nil {
+		return nil
+	}
+	l.estates.mu.Lock()
 	l.mu.Lock()
 	l.end()
 	l.mu.Unlock()
+	l.estates.mu.Unlock()
 	l.workers.Wait()
+	if hubs := l.region.Load(); len(hubs.nodes) > 1 && !hubs.away {
+		return l.bequeath(l.state())
+	}
 	return l.save()
 }
 
+func (l *Ledger) stopping() *wire.Error { return wire.Unreachable("hub %s is stopping", l.config.Node) }
+
 // Take spends one call of every allowance, or refuses and spends none.
 func (l *Ledger) Take(ctx context.Context, caller *wire.Caller, allowances []wire.Allowance) *wire.Error {
-	if len(allowances) == 1 {
+	if l.awaitShare(ctx); len(allowances) == 1 {
 		return l.take(ctx, caller, &allowances[0])
 	}
 	// Short periods go first, so that a burst over a rate limit does not tie up a quota.

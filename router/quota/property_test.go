@@ -69,6 +69,11 @@ func TestNeverMoreAndAllUsable(t *testing.T) {
 						time.Sleep(time.Second + 2*latency) // The last second's calls are the overshoot that a fault may cause.
 					}
 					r.stop(hub, crash)
+					if period > time.Second && rapid.Bool().Draw(t, "call meanwhile") && len(r.hubs) > 1 {
+						began, through := time.Now(), hub+rapid.IntRange(1, len(r.hubs)-1).Draw(t, "sibling")
+						passed := r.inTurn(rapid.IntRange(1, int(count)).Draw(t, "calls"), a, through)
+						history = append(history, burst{began, time.Now(), passed})
+					}
 					r.start(hub)
 					lostAt = time.Now()
 				},

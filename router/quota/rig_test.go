@@ -33,6 +33,7 @@ type rig struct {
 	hubs    []*testHub
 	latency time.Duration
 	asks    atomic.Int64
+	duties  sync.WaitGroup
 }
 
 type testHub struct {
@@ -42,9 +43,8 @@ type testHub struct {
 	side atomic.Int64
 	deaf atomic.Bool
 
-	mu      sync.Mutex
-	disk    []byte
-	crashed bool
+	disk    sync.Map
+	crashed atomic.Bool
 }
 
 func newRig(t failer, hubs int, latency time.Duration) *rig {
@@ -60,17 +60,18 @@ func newRig(t failer, hubs int, latency time.Duration) *rig {
 
 func (r *rig) start(i int) {
 	h := r.hubs[i]
-	h.setCrashed(false)
-	l, err := Open(Config{Node: r.nodes[i], Siblings: h, Store: h, Logger: slog.New(slog.DiscardHandler)})
+	h.crashed.Store(false)
+	l, err := Open(Config{Node: r.nodes[i], Siblings: h, Store: h.file("own"), Estate: h.file, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		r.t.Fatalf("Open: %v", err)
 	}
 	l.SetHubs(r.nodes)
 	h.ledger.Store(l)
+	r.duties.Go(func() { l.Reclaim(context.Background()) })
 }
 
 func (r *rig) stop(i int, crash bool) {
-	r.hubs[i].setCrashed(crash)
+	r.hubs[i].crashed.Store(crash)
 	if err := r.hubs[i].ledger.Load().Close(); err != nil {
 		r.t.Fatalf("Close: %v", err)
 	}
@@ -80,6 +81,7 @@ func (r *rig) close() {
 	for i := range r.hubs {
 		r.stop(i, false)
 	}
+	r.duties.Wait()
 }
 
 func (r *rig) on(i int) *Ledger { return r.hubs[i%len(r.hubs)].ledger.Load() }
@@ -116,16 +118,25 @@ func (r *rig) want(what string, got, want int64) {
 }
 
 func (h *testHub) Ask(_ context.Context, node string, ask Ask) (Answer, error) {
+	return exchange(h, node, func(other *Ledger) (Answer, error) { return other.Answer(overTheWire(ask)) })
+}
+
+func (h *testHub) AskHeir(_ context.Context, node string, errand Errand) (Report, error) {
+	from := h.rig.nodes[slices.Index(h.rig.hubs, h)]
+	return exchange(h, node, func(other *Ledger) (Report, error) { return other.Serve(from, overTheWire(errand)) })
+}
+
+func exchange[T any](h *testHub, node string, serve func(*Ledger) (T, error)) (none T, _ error) {
 	other := h.rig.hubs[slices.Index(h.rig.nodes, node)]
-	if other.side.Load() != h.side.Load() {
-		return Answer{}, errors.New("cut off")
+	if other.side.Load() != h.side.Load() || h.crashed.Load() {
+		return none, wire.Unreachable("cut off")
 	}
 	h.rig.asks.Add(1)
 	time.Sleep(h.rig.latency)
-	answer, err := other.ledger.Load().Answer(overTheWire(ask))
+	answer, err := serve(other.ledger.Load())
 	time.Sleep(h.rig.latency)
 	if h.deaf.Load() {
-		return Answer{}, errors.New("the answer was lost")
+		return none, errors.New("the answer was lost")
 	}
 	return overTheWire(answer), err
 }
@@ -138,23 +149,23 @@ func overTheWire[T any](sent T) (received T) {
 	return received
 }
 
-func (h *testHub) setCrashed(crashed bool) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.crashed = crashed
+// testFile is one file on a hub's disk.
+type testFile struct {
+	hub  *testHub
+	name string
 }
 
-func (h *testHub) Load() ([]byte, error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.disk, nil
+func (h *testHub) file(name string) Store { return testFile{h, name} }
+
+func (f testFile) Load() ([]byte, error) {
+	stored, _ := f.hub.disk.Load(f.name)
+	data, _ := stored.([]byte)
+	return data, nil
 }
 
-func (h *testHub) Save(data []byte) error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if !h.crashed {
-		h.disk = data
+func (f testFile) Save(data []byte) error {
+	if !f.hub.crashed.Load() {
+		f.hub.disk.Store(f.name, data)
 	}
 	return nil
 }

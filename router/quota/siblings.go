@@ -18,6 +18,8 @@ const askTimeout = time.Second
 type Siblings interface {
 	// Ask delivers ask at most once to the [Ledger.Answer] of a hub.
 	Ask(ctx context.Context, node string, ask Ask) (Answer, error)
+	// AskHeir delivers errand at most once to the [Ledger.Serve] of a hub.
+	AskHeir(ctx context.Context, node string, errand Errand) (Report, error)
 }
 
 // Ask is one ledger's request to another. With no Need, Ahead or Unused it changes nothing.
@@ -49,9 +51,17 @@ type Answer struct {
 type region struct {
 	nodes []string // sorted
 	self  int
+	// away is set while this hub's share is with its heir.
+	away bool
 }
 
+// heir names the hub that holds the share of another while that is stopped.
+func (r *region) heir(hub int) string { return r.nodes[(hub+1)%len(r.nodes)] }
+
 func (r *region) share(count int64, hub int) int64 {
+	if r.away && hub == r.self {
+		return 0
+	}
 	hubs := int64(len(r.nodes))
 	if int64(hub) < count%hubs {
 		return count/hubs + 1
@@ -64,13 +74,20 @@ func (l *Ledger) SetHubs(nodes []string) {
 	nodes = append([]string{l.config.Node}, nodes...)
 	slices.Sort(nodes)
 	nodes = slices.Compact(nodes)
-	if known := l.region.Load(); known == nil || !slices.Equal(known.nodes, nodes) {
-		l.region.Store(&region{nodes, slices.Index(nodes, l.config.Node)})
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if known := l.region.Load(); !slices.Equal(known.nodes, nodes) {
+		l.region.Store(&region{nodes, slices.Index(nodes, l.config.Node), known.away})
 	}
 }
 
 // Answer serves a sibling's request.
 func (l *Ledger) Answer(ask Ask) (Answer, error) {
+	if l.region.Load().away {
+		return Answer{}, wire.Unreachable("hub %s has not taken its share back yet", l.config.Node)
+	} else if l.life.Err() != nil {
+		return Answer{}, l.stopping()
+	}
 	borrows := ask.Need > 0 || ask.Ahead > 0
 	c := l.lock(ask.Counter, borrows)
 	if c == nil && borrows {
@@ -81,7 +98,7 @@ func (l *Ledger) Answer(ask Ask) (Answer, error) {
 	defer c.mu.Unlock()
 	// Checked under the counter's lock, so that the last save holds every loan.
 	if l.life.Err() != nil {
-		return Answer{}, wire.Unreachable("hub %s is stopping", l.config.Node)
+		return Answer{}, l.stopping()
 	}
 	now := l.now()
 	c.expire(now)
@@ -96,16 +113,29 @@ func (l *Ledger) Answer(ask Ask) (Answer, error) {
 	return answer, nil
 }
 
-// ask treats a sibling that does not answer as one that has nothing.
+// ask treats a sibling that does not answer, itself or through its heir, as one that has nothing.
 func (l *Ledger) ask(ctx context.Context, node string, ask Ask) Answer {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	answer, err := l.config.Siblings.Ask(ctx, node, ask)
+	if err != nil && wire.Classify(err).Executed == wire.No {
+		answer, err = l.askHeir(ctx, node, ask)
+	}
 	if err != nil {
 		l.config.Logger.Debug("a hub did not answer about a quota", "hub", node, "error", err)
 		return Answer{}
 	}
 	return answer
+}
+
+func (l *Ledger) askHeir(ctx context.Context, node string, ask Ask) (Answer, error) {
+	hubs, errand := l.region.Load(), Errand{For: node, Ask: ask}
+	if heir := hubs.heir(slices.Index(hubs.nodes, node)); heir != l.config.Node {
+		report, err := l.config.Siblings.AskHeir(ctx, heir, errand)
+		return report.Answer, err
+	}
+	report, err := l.Serve(l.config.Node, errand)
+	return report.Answer, err
 }
 
 // survey asks all siblings at once how they stand.

@@ -47,6 +47,9 @@ func (f File) Save(data []byte) error { return atomic.WriteFile(string(f), bytes
 type saved struct {
 	Version  int            `json:"version"`
 	Counters []savedCounter `json:"counters"`
+	// Heir is the hub with which the share was left, and Token tells that bequest from earlier ones.
+	Heir  string `json:"heir,omitempty"`
+	Token string `json:"token,omitempty"`
 }
 
 type savedCounter struct {
@@ -54,43 +57,84 @@ type savedCounter struct {
 	Spent []booking `json:"spent"`
 }
 
-func (l *Ledger) load() error {
-	data, err := l.config.Store.Load()
-	if err != nil || data == nil {
-		return err
-	}
-	var state saved
+func parse(data []byte) (state saved, err error) {
 	if err := json.Unmarshal(data, &state); err != nil && state.Version <= formatVersion {
-		return fmt.Errorf("the file is damaged (%w); delete it, which refills this hub's share of every quota", err)
+		return state, fmt.Errorf("the file is damaged (%w); delete it, which refills this hub's share of every quota", err)
 	}
 	if state.Version != formatVersion {
-		return fmt.Errorf("the file has format version %d, but this program reads version %d; run the release that wrote it", state.Version, formatVersion)
+		return state, fmt.Errorf("the file has format version %d, but this program reads version %d; run the release that wrote it", state.Version, formatVersion)
 	}
-	now := l.now()
-	for _, counted := range state.Counters {
-		c := &counter{ledger: l, id: counted.ID, seen: now}
-		// A clock that was set back must not keep calls away for much more than a period.
-		latest := now.add(c.id.period() + c.id.period()/50)
-		for _, b := range counted.Spent {
-			c.spent.book(booking{min(b.Due, latest), b.Calls})
+	return state, nil
+}
+
+func write(store Store, state saved) error {
+	data, err := json.Marshal(state)
+	if err != nil {
+		return err
+	}
+	return store.Save(data)
+}
+
+// shifted moves the state's times, in place, to a clock that is ahead by so much.
+func (s saved) shifted(ahead instant) saved {
+	for _, counted := range s.Counters {
+		for i := range counted.Spent {
+			counted.Spent[i].Due += ahead
 		}
-		l.counters[c.id] = c
+	}
+	return s
+}
+
+func (l *Ledger) load() error {
+	data, err := l.config.Store.Load()
+	if err == nil && data != nil {
+		l.bequest, err = parse(data)
+	}
+	if err != nil {
+		return err
+	}
+	away := l.bequest.Heir != ""
+	l.region.Store(&region{nodes: []string{l.config.Node}, away: away})
+	if !away {
+		l.adopt(l.bequest)
+		l.bequest.Counters = nil
 	}
 	return nil
 }
 
-func (l *Ledger) save() error {
+func (l *Ledger) adopt(state saved) {
+	now := l.now()
+	for _, counted := range state.Counters {
+		if c := l.lock(counted.ID, true); c != nil {
+			// A clock that was set back must not keep calls away for much more than a period.
+			latest := now.add(c.id.period() + c.id.period()/50)
+			for _, b := range counted.Spent {
+				c.spent.book(booking{min(b.Due, latest), b.Calls})
+			}
+			c.mu.Unlock()
+		}
+	}
+}
+
+func (l *Ledger) state() saved {
 	state := saved{Version: formatVersion}
+	if l.bequest.Heir == "" {
+		state.Token = l.bequest.Token
+	}
 	l.each(func(c *counter, _ instant) {
 		if c.unsaved = 0; c.spent.total > 0 && c.id.lasting() {
 			state.Counters = append(state.Counters, savedCounter{c.id, slices.Clone(c.spent.bookings)})
 		}
 	})
-	data, err := json.Marshal(state)
-	if err != nil {
-		return err
+	return state
+}
+
+// save leaves the file alone while it says where the hub's share is.
+func (l *Ledger) save() error {
+	if l.region.Load().away {
+		return nil
 	}
-	return l.config.Store.Save(data)
+	return write(l.config.Store, l.state())
 }
 
 // keepSaved saves changes every second, and sooner once a hundredth of some count is at stake.
