@@ -162,7 +162,7 @@ func TestReplicasAgreeAndViewsNeverChange(t *testing.T) {
 			checkIdentities(t, before, steady.View(), restored.View())
 		}
 		for view, hash := range hashes {
-			if view.Hash() != hash {
+			if afresh := *view; afresh.Hash() != hash {
 				t.Fatal("an earlier view has changed")
 			}
 		}

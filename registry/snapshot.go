@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -32,8 +33,24 @@ type row struct {
 // Snapshot captures the present state, and returns the function that writes it.
 func (s *Store) Snapshot() func(io.Writer) error { return s.View().write }
 
-// Hash is equal on all hubs whose views have the same Index.
+// hashMemo holds the hash of one view, and not that of the drafts copied from it.
+type hashMemo struct {
+	of   *View
+	once sync.Once
+	hash string
+}
+
+// Hash is equal on all hubs whose views have the same Index. It reads the whole catalog, once for each view.
 func (v *View) Hash() string {
+	memo := v.hashed
+	if memo == nil || memo.of != v {
+		return v.hash()
+	}
+	memo.once.Do(func() { memo.hash = v.hash() })
+	return memo.hash
+}
+
+func (v *View) hash() string {
 	hash := sha256.New()
 	_ = v.write(hash) // All that is stored came from JSON.
 	return hex.EncodeToString(hash.Sum(nil)[:8])

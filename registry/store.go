@@ -73,6 +73,7 @@ func (s *Store) Apply(index uint64, command []byte) ([]byte, error) {
 }
 
 func (s *Store) publish(view View, services []string) {
+	view.hashed = &hashMemo{of: &view}
 	change := Change{Before: s.view.Swap(&view), After: &view, Services: services}
 	for _, observer := range s.observers {
 		observer(change)

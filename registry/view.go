@@ -30,6 +30,8 @@ type View struct {
 	sharedIDs table[struct{}]
 	// endpoints is derived from services too. It maps an endpoint's id to its service.
 	endpoints table[string]
+
+	hashed *hashMemo
 }
 
 // Hub says where one of the region's hubs is reached.

@@ -22,8 +22,6 @@ func (s *Server) addDoctorMethods() {
 }
 
 func checkup(ctx context.Context, s *session, _ none) (wire.Checkup, error) {
-	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
-	defer cancel()
 	members := s.Cluster.Status().Members
 	result := wire.Checkup{Region: s.Region, Hubs: make([]wire.HubCheckup, len(members))}
 	var asking sync.WaitGroup
@@ -33,7 +31,7 @@ func checkup(ctx context.Context, s *session, _ none) (wire.Checkup, error) {
 			hub := &result.Hubs[i]
 			if member.ID == s.Node {
 				*hub, _ = hubCheckup(ctx, s.Server, peer.Hub{}, none{})
-			} else if link := s.Mesh.Link(s.Region, member.ID); link == nil || link.Request(ctx, peerCheckup, nil, hub) != nil {
+			} else if !s.askAccount(ctx, member.ID, peerCheckup, hub) {
 				hub.State = wire.HubUnreachable
 			}
 			hub.Node, hub.Voter = member.ID, member.Voter
@@ -60,6 +58,8 @@ func hubCheckup(ctx context.Context, s *Server, from peer.Hub, _ none) (wire.Hub
 }
 
 func (s *Server) readClocks(ctx context.Context) []wire.ClockReading {
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
 	clocks := []wire.ClockReading{{Node: s.Node}}
 	var mu sync.Mutex
 	var asking sync.WaitGroup

@@ -31,8 +31,6 @@ func hubStatus(_ context.Context, s *Server, _ peer.Hub, _ none) (wire.HubStatus
 
 // clusterStatus asks each hub of the region for its own account.
 func clusterStatus(ctx context.Context, s *session, _ none) (wire.ClusterStatus, error) {
-	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
-	defer cancel()
 	raft := s.Cluster.Status()
 	status := wire.ClusterStatus{Region: s.Region, Node: s.Node, Leader: raft.Leader, Hubs: make([]wire.HubStatus, len(raft.Members))}
 	var asking sync.WaitGroup
@@ -41,7 +39,7 @@ func clusterStatus(ctx context.Context, s *session, _ none) (wire.ClusterStatus,
 			hub := &status.Hubs[i]
 			if member.ID == s.Node {
 				*hub, _ = hubStatus(ctx, s.Server, peer.Hub{}, none{})
-			} else if link := s.Mesh.Link(s.Region, member.ID); link == nil || link.Request(ctx, peerStatus, nil, hub) != nil {
+			} else if !s.askAccount(ctx, member.ID, peerStatus, hub) {
 				hub.State = wire.HubUnreachable
 			}
 			hub.Node, hub.Voter = member.ID, member.Voter
