@@ -279,6 +279,11 @@ func TestReachletReloadsWithoutDroppingCalls(t *testing.T) {
 			}
 		}
 	})
+	instance := func() string {
+		answer := askReachlet(t, r, 200, "/rpc", invokeEcho("rl-reloaded", "{}"), nil)
+		return parse[message](t, []byte(answer)).Result.Instance
+	}
+	first := instance()
 	good := reachletConfig("rl-reloaded", url, "echo, added")
 	check(t, r.WriteConfig(good))
 	reachletLogs(t, r, "reloaded the configuration")
@@ -290,6 +295,9 @@ func TestReachletReloadsWithoutDroppingCalls(t *testing.T) {
 	check(t, r.WriteConfig(reachletConfig("rl-reloaded", url, "echo")+fmt.Sprintf("    - {name: rl-ungranted, base_url: %q, capabilities: [echo]}\n", url)))
 	reachletLogs(t, r, `keeping the previous configuration" error="reach.yaml:5: service rl-ungranted: rl-reloaded may not provide`)
 	askReachlet(t, r, 200, "/route", added, nil)
+	if now := instance(); now != first || now == "" {
+		t.Errorf("the instance %q became %q, so sessions would move", first, now)
+	}
 
 	// Another identity takes over, and the first is revoked.
 	successor := issue(t, f, "us", "rl-successor", wire.Grants{Provide: []string{"rl-reloaded"}})

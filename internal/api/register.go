@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"errors"
+	"math"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -85,7 +86,7 @@ func register(ctx context.Context, s *session, d wire.Definition) (wire.Registra
 	}
 	registration, err := s.Catalog.Register(ctx, s.caller.Load(), &d, true)
 	// Another replica may have replaced the definition. Without quorum, an agent that comes back serves that one.
-	if errors.Is(err, wire.NoQuorum) && s.client.fence > 1 && s.View().Service(d.Service).Version(d.Version) != nil {
+	if errors.Is(err, wire.NoQuorum) && s.client.hasReturned() && s.View().Service(d.Service).Version(d.Version) != nil {
 		err = nil
 	}
 	if err == nil {
@@ -104,3 +105,7 @@ func deregister(ctx context.Context, s *session, what wire.Deregistration) (none
 	}
 	return none{}, s.Catalog.Deregister(ctx, s.caller.Load(), what)
 }
+
+// hasReturned reports whether this is not the client's first connection with its present
+// configuration. A reachlet counts its configurations in the upper half of the fence.
+func (c client) hasReturned() bool { return c.fence&math.MaxUint32 > 1 }

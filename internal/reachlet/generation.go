@@ -16,6 +16,7 @@ const connectionPoll = 25 * time.Millisecond
 
 // generation is one connection with the services that it provides. A reload
 // starts the next before it retires the last, so that no call falls between them.
+// Each takes over the instances of those before it, so sessions stay where they are.
 type generation struct {
 	config      *config.Config
 	credentials *creds.Credentials
@@ -29,7 +30,9 @@ type generation struct {
 }
 
 func (r *Reachlet) open(c *config.Config, credentials *creds.Credentials) (*generation, error) {
+	defer func() { r.generations++ }()
 	link, err := uplink.New(uplink.Config{
+		Client: r.client, Generation: r.generations,
 		Credentials: credentials, Hubs: []string{c.Hub.Addr}, ReconnectInterval: time.Duration(c.Hub.ReconnectInterval), Logger: r.log,
 	})
 	if err != nil {

@@ -6,6 +6,7 @@ package reachlet
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -35,6 +36,10 @@ type Reachlet struct {
 	mirror *mirror.Mirror
 	server *local.Server
 
+	// client names this process to the hubs. Only the reloader counts generations once it runs.
+	client      string
+	generations uint32
+
 	current      atomic.Pointer[generation]
 	drainTimeout atomic.Int64
 	// asked is closed by the first POST /register.
@@ -56,7 +61,7 @@ type Reachlet struct {
 func Start(options Options) (*Reachlet, error) {
 	r := &Reachlet{
 		source: options.Source, log: cmp.Or(options.Logger, slog.Default()), level: cmp.Or(options.Level, new(slog.LevelVar)),
-		mirror: mirror.New(), asked: make(chan struct{}), reloads: make(chan struct{}, 1),
+		client: rand.Text(), mirror: mirror.New(), asked: make(chan struct{}), reloads: make(chan struct{}, 1),
 	}
 	r.markAsked = sync.OnceFunc(func() { close(r.asked) })
 	read, err := r.read()

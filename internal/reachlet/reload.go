@@ -137,20 +137,23 @@ func (r *Reachlet) replace(inUse *config.Config, next reading) error {
 	}
 	ctx, cancel := context.WithTimeout(r.serving, trialTimeout)
 	defer cancel()
-	if err := g.link.Ready(ctx); err != nil {
-		r.retire(g)
+	if err = g.link.Ready(ctx); err == nil {
+		err = r.awaitServices(ctx, g)
+		if err == nil || slices.ContainsFunc(last.providers, func(p *provider.Provider) bool { return p.State() == provider.Refused }) {
+			r.adopt(g)
+			return nil
+		}
+	}
+	// It serves the instances that it has taken over until they are taken back.
+	defer r.retire(g)
+	if g.stop(); g.link.Hello().Node == "" {
 		return err
 	}
-	refusal := r.awaitServices(ctx, g)
-	if refusal == nil || slices.ContainsFunc(last.providers, func(p *provider.Provider) bool { return p.State() == provider.Refused }) {
-		r.adopt(g)
-		return nil
-	}
-	r.retire(g)
-	return errors.Join(refusal, r.restore(inUse, last.credentials))
+	return errors.Join(err, r.restore(inUse, last.credentials))
 }
 
 // restore registers the previous definitions again, since the hub may have taken some of the new ones.
+// It goes on trying after an error: the current generation cannot get its instances back.
 func (r *Reachlet) restore(inUse *config.Config, credentials *creds.Credentials) error {
 	if r.serving.Err() != nil {
 		return nil
@@ -159,14 +162,10 @@ func (r *Reachlet) restore(inUse *config.Config, credentials *creds.Credentials)
 	if err != nil {
 		return err
 	}
+	defer r.adopt(g)
 	ctx, cancel := context.WithTimeout(r.serving, trialTimeout)
 	defer cancel()
-	if err := r.awaitServices(ctx, g); err != nil {
-		r.retire(g)
-		return err
-	}
-	r.adopt(g)
-	return nil
+	return r.awaitServices(ctx, g)
 }
 
 func (r *Reachlet) awaitServices(ctx context.Context, g *generation) error {
