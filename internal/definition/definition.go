@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/agent-reach/reach/internal/strictfile"
 	"github.com/agent-reach/reach/registry"
@@ -22,6 +23,10 @@ type Written struct {
 
 // Parse reads the params of a registration. Its errors are refusals with a pointer.
 func Parse(params []byte) (*Written, error) {
+	// The full form takes one pass. The rest is for the agent form, and for saying what is wrong.
+	if full := new(Written); jsontext.Value(params).Kind() == '{' && json.Unmarshal(params, &full.Definition, json.RejectUnknownMembers(true)) == nil {
+		return full.withQueriesLifted(), nil
+	}
 	document, err := strictfile.Single("params", params)
 	if err == nil {
 		var written *Written
@@ -58,10 +63,7 @@ func decode(document *strictfile.Document) (*Written, error) {
 	w := &Written{}
 	if !isAgentForm(document) {
 		err := document.Decode(&w.Definition)
-		for _, operation := range w.Capabilities {
-			operation.HTTP.LiftQuery()
-		}
-		return w, err
+		return w.withQueriesLifted(), err
 	}
 	w.agent = &wire.AgentForm{}
 	if err := document.Decode(w.agent); err != nil {
@@ -71,6 +73,13 @@ func decode(document *strictfile.Document) (*Written, error) {
 		return nil, document.Errorf(refusal.Pointer, "%w", refusal)
 	}
 	return w, nil
+}
+
+func (w *Written) withQueriesLifted() *Written {
+	for _, operation := range w.Capabilities {
+		operation.HTTP.LiftQuery()
+	}
+	return w
 }
 
 // Reword returns a refusal of the full form with the pointer to what was written. Other errors pass.
