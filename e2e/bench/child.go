@@ -13,6 +13,7 @@ import (
 
 	"github.com/agent-reach/reach/e2e/testbed"
 	"github.com/agent-reach/reach/internal/load"
+	"github.com/agent-reach/reach/transport/wire"
 )
 
 // childCommand makes this program play one role in a scenario.
@@ -22,13 +23,21 @@ const childCommand = "child"
 // The child writes a line when it is ready, and a [load.Result] for each [order]. It ends with its input.
 type job struct {
 	Role string
-	// Command is a program that plays the role, if this one does not.
-	Command []string
+	// Command is a program that plays the role, if this one does not. Env adds to its environment.
+	Command, Env []string
 	// Addresses are shared out among the connections.
-	Addresses      []string
-	Creds, Service string
-	Shape          shape
-	Profile        string
+	Addresses []string
+	// Creds is what the role needs to get in: a folder, a file or a secret.
+	Creds   string
+	Service string
+	// Operation is what a provider offers.
+	Operation wire.Capability
+	// Altered tells a caller that a reply need only hold its payload's id.
+	Altered bool
+	Shape   shape
+	// Document is the payload, but for its id.
+	Document string
+	Profile  string
 }
 
 func (j job) address(connection int) string { return j.Addresses[connection%len(j.Addresses)] }
@@ -55,6 +64,7 @@ func startChild(ctx context.Context, j job) (*child, error) {
 		j.Command = []string{self, childCommand}
 	}
 	cmd := testbed.Command(j.Command[0], j.Command[1:]...)
+	cmd.Env = append(cmd.Env, j.Env...)
 	input, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err

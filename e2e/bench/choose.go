@@ -41,6 +41,7 @@ func (s settings) choose(all []scenario) (chosen []scenario, err error) {
 		sc.shape = shape{
 			Connections: cmp.Or(s.shape.Connections, sc.shape.Connections), InFlight: cmp.Or(s.shape.InFlight, sc.shape.InFlight),
 			Providers: cmp.Or(s.shape.Providers, sc.shape.Providers), PayloadBytes: cmp.Or(s.shape.PayloadBytes, sc.shape.PayloadBytes),
+			Prose: sc.shape.Prose,
 		}
 		if len(sc.sides) > 0 {
 			chosen = append(chosen, sc)

@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"time"
@@ -29,6 +28,7 @@ type settings struct {
 	onlyOurs         bool
 	programs         string
 	profiles         string
+	page             string
 }
 
 func main() {
@@ -71,7 +71,11 @@ func run(ctx context.Context, args []string) error {
 		o.print(os.Stdout)
 		outcomes = append(outcomes, o)
 	}
-	return verdict(os.Stdout, outcomes)
+	err = verdict(os.Stdout, outcomes)
+	if s.page != "" {
+		err = errors.Join(err, writePage(s.page, outcomes))
+	}
+	return err
 }
 
 func parseFlags(args []string) (s settings, err error) {
@@ -93,6 +97,7 @@ func parseFlags(args []string) (s settings, err error) {
 	flags.IntVar(&s.shape.PayloadBytes, "payload", 0, "`bytes` of JSON in each request and reply (default: the scenario's)")
 	flags.StringVar(&s.programs, "bin", "", "take reach and reachlet from this `folder` instead of building them")
 	flags.StringVar(&s.profiles, "cpuprofiles", "", "write CPU profiles of hubs, callers and providers to this `folder`")
+	flags.StringVar(&s.page, "write", "", "rewrite the figures in this Markdown `file`, and the chart beside it")
 	_ = flags.Parse(args) // Exits on an error.
 
 	switch {
@@ -102,11 +107,12 @@ func parseFlags(args []string) (s settings, err error) {
 		return s, errors.New("-runs, -duration, -connections, -in-flight and -providers cannot be negative")
 	case s.shape.PayloadBytes != 0 && s.shape.PayloadBytes < load.MinDocumentBytes:
 		return s, fmt.Errorf("-payload must be at least %d", load.MinDocumentBytes)
-	case s.profiles == "":
-		return s, nil
+	case s.page != "" && (s.scenarios != nil || s.sides != nil || s.onlyOurs || s.shape != shape{} || s.profiles != ""):
+		return s, errors.New("-write needs every scenario as it is; it goes only with -runs, -duration and -bin")
+	case s.page != "":
+		return s, checkPage(s.page)
+	case s.profiles != "":
+		return s, os.MkdirAll(s.profiles, 0o755)
 	}
-	if s.profiles, err = filepath.Abs(s.profiles); err != nil {
-		return s, err
-	}
-	return s, os.MkdirAll(s.profiles, 0o755)
+	return s, nil
 }

@@ -30,6 +30,7 @@ type result struct {
 // contestant is a side that is ready to run.
 type contestant struct {
 	deployment
+	traffic shape
 	calling *child
 	// profiles begins the paths of its CPU profiles, if any are wanted.
 	profiles string
@@ -44,10 +45,11 @@ func (sc scenario) measure(ctx context.Context, programs map[string]string, prof
 	defer func() { err = errors.Join(err, s.close()) }()
 	contestants := make([]contestant, len(sc.sides))
 	for i, sd := range sc.sides {
+		contestants[i].traffic = sc.shape
 		if profiles != "" {
 			contestants[i].profiles = filepath.Join(profiles, sc.name+"-"+sd.name)
 		}
-		if err := contestants[i].enter(ctx, s, sd, sc.shape); err != nil {
+		if err := contestants[i].enter(ctx, s, sd); err != nil {
 			return o, fmt.Errorf("%s: %w", sd.name, err)
 		}
 	}
@@ -75,12 +77,12 @@ func (sc scenario) measure(ctx context.Context, programs map[string]string, prof
 }
 
 // enter deploys a side, starts its clients and warms it up.
-func (c *contestant) enter(ctx context.Context, s *stage, sd side, traffic shape) (err error) {
+func (c *contestant) enter(ctx context.Context, s *stage, sd side) (err error) {
 	if c.deployment, err = sd.deploy(ctx, s); err != nil {
 		return err
 	}
 	join := func(j job, as string) (*child, error) {
-		j.Shape, j.Profile = traffic, c.profile(as)
+		j.Shape, j.Document, j.Profile = c.traffic, string(c.traffic.document()), c.profile(as)
 		client, err := s.start(ctx, j)
 		if err == nil {
 			c.helpers = append(c.helpers, client.process.PID())
@@ -112,6 +114,10 @@ func (c *contestant) run(ctx context.Context, number int, duration time.Duration
 	servers, clients := cpuTime(c.servers), cpuTime(c.helpers)
 	r.Result, err = c.calling.ask(ctx, duration, rate)
 	r.serverCPU, r.clientCPU = cpuTime(c.servers)-servers, cpuTime(c.helpers)-clients
+	if c.batched {
+		r.Calls *= c.traffic.InFlight
+		r.CallsPerSecond *= float64(c.traffic.InFlight)
+	}
 	return r, errors.Join(err, profiling.Wait())
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"log/slog"
@@ -57,6 +58,7 @@ func (s *stage) deployEcho(ctx context.Context, p placement, service string) (d 
 		caller:   job{Role: "sdk-caller", Service: service, Addresses: []string{near.API}, Creds: s.hubs.CredsDir(home, callerName)},
 		provider: job{Role: "sdk-provider", Service: service, Addresses: []string{far.API}, Creds: s.hubs.CredsDir(far.Region, providerName)},
 	}
+	d.provider.Operation = echoOperation()
 	if far != near {
 		d.hubs = append(d.hubs, far)
 	}
@@ -91,11 +93,12 @@ func (s *stage) administer(ctx context.Context, region, method string, params an
 	return admin.Request(ctx, method, params, nil)
 }
 
-func echoDefinition(service string) reach.Definition {
-	return reach.Definition{
-		Service: service, Version: "1.0.0", ACL: []string{callerName + "@" + home},
-		Capabilities: []wire.Capability{{Name: operation, Schema: reach.JSON(load.DocumentSchema)}},
-	}
+func echoOperation() wire.Capability {
+	return wire.Capability{Name: operation, Schema: reach.JSON(load.DocumentSchema)}
+}
+
+func echoDefinition(service string, op wire.Capability) reach.Definition {
+	return reach.Definition{Service: service, Version: "1.0.0", ACL: []string{callerName + "@" + home}, Capabilities: []wire.Capability{op}}
 }
 
 func connectSDK(ctx context.Context, j job, connection int) (*reach.Client, error) {
@@ -109,7 +112,7 @@ func dialSDK(ctx context.Context, j job, connection int) (load.Call, error) {
 	}
 	return func(ctx context.Context, payload []byte) error {
 		result, err := client.Invoke(ctx, reach.Call{Service: j.Service, Operation: operation, Payload: reach.JSON(payload)}, nil)
-		if err != nil {
+		if err != nil || j.Altered && bytes.Contains(result.Response, load.ID(payload)) {
 			return err
 		}
 		return load.Echoed(payload, result.Response)
@@ -121,7 +124,12 @@ func provideEcho(ctx context.Context, j job) error {
 	if err != nil {
 		return err
 	}
-	_, err = client.Provide(ctx, echoDefinition(j.Service),
-		reach.RawFunc(operation, func(_ context.Context, payload reach.JSON) (reach.JSON, error) { return payload, nil }))
+	_, err = client.Provide(ctx, echoDefinition(j.Service, j.Operation), reach.RawFunc(operation, func(_ context.Context, payload reach.JSON) (reach.JSON, error) {
+		if j.Operation.Once {
+			// Responses are stored for an hour, and large ones would fill the ledger within a run.
+			return fmt.Appendf(nil, `{"receipt":%q}`, load.ID(payload)), nil
+		}
+		return payload, nil
+	}))
 	return err
 }

@@ -53,7 +53,7 @@ func etcdSide() side {
 // revisions names a client's service, and returns its definition as changed for each payload.
 func revisions(connection int) (service string, revise func(payload []byte) []byte, err error) {
 	const marker = "REVISION"
-	definition := echoDefinition(fmt.Sprint("agent-", connection))
+	definition := echoDefinition(fmt.Sprint("agent-", connection), echoOperation())
 	definition.Description = "Revision " + marker
 	encoded, err := json.Marshal(definition)
 	before, after, _ := bytes.Cut(encoded, []byte(marker))

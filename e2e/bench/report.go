@@ -45,6 +45,11 @@ func (o outcome) median(side string, m measure) float64 {
 	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }
 
+// shareOfFirst is a side's rate as a part of the first side's.
+func (o outcome) shareOfFirst(side string) float64 {
+	return o.median(side, callRate) / o.median(o.sides[0].name, callRate)
+}
+
 func (o outcome) print(out io.Writer) {
 	fmt.Fprintf(out, "\n%s: %d connections x %d in flight, %d B; median of %d runs of %s\n",
 		o.name, o.shape.Connections, o.shape.InFlight, o.shape.PayloadBytes, o.runs, o.duration)
@@ -53,11 +58,13 @@ func (o outcome) print(out io.Writer) {
 	for _, m := range measures {
 		fmt.Fprintf(table, "\t%s", m.name)
 	}
+	fmt.Fprintf(table, "\tof %s", o.sides[0].name)
 	for _, sd := range o.sides {
 		fmt.Fprintf(table, "\t\n%s", sd.name)
 		for _, m := range measures {
 			fmt.Fprintf(table, "\t%.1f", o.median(sd.name, m))
 		}
+		fmt.Fprintf(table, "\t%.2f", o.shareOfFirst(sd.name))
 	}
 	fmt.Fprintln(table, "\t")
 	_ = table.Flush() // It fails only if out does.

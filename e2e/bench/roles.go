@@ -21,17 +21,20 @@ type role func(ctx context.Context, j job) (load.Plan, error)
 
 func roles() map[string]role {
 	return map[string]role{
-		"sdk-caller":    calling(dialSDK),
-		"sdk-provider":  providing(provideEcho),
-		"rpc-caller":    calling(dialRPC),
-		"route-caller":  calling(dialRoute),
-		"registrant":    calling(dialRegistry),
-		"tool":          serving(serveTool),
-		"nats-caller":   calling(dialNATS),
-		"nats-provider": providing(provideNATS),
-		"nats-server":   serving(serveNATS),
-		"nginx-caller":  calling(dialNginx),
-		"etcd-caller":   calling(dialEtcd),
+		"sdk-caller":      calling(dialSDK),
+		"sdk-provider":    providing(provideEcho),
+		"rpc-caller":      calling(dialRPC),
+		"route-caller":    calling(dialRoute),
+		"mcp-caller":      calling(dialMCP),
+		"batch-caller":    callInBatches,
+		"reachlet-caller": calling(dialReachlet),
+		"registrant":      calling(dialRegistry),
+		"tool":            serving(serveTool),
+		"nats-caller":     calling(dialNATS),
+		"nats-provider":   providing(provideNATS),
+		"nats-server":     serving(serveNATS),
+		"nginx-caller":    calling(dialNginx),
+		"etcd-caller":     calling(dialEtcd),
 	}
 }
 
@@ -53,7 +56,7 @@ func providing(provide func(ctx context.Context, j job) error) role {
 // calling opens the connections, and waits until a call has succeeded on each.
 func calling(dial func(ctx context.Context, j job, connection int) (load.Call, error)) role {
 	return func(ctx context.Context, j job) (load.Plan, error) {
-		plan := load.Plan{InFlight: j.Shape.InFlight, Payloads: load.Documents(j.Shape.PayloadBytes)}
+		plan := load.Plan{InFlight: j.Shape.InFlight, Payloads: load.Numbered([]byte(j.Document))}
 		next := plan.Payloads()
 		for i := range j.Shape.Connections {
 			call, err := dial(ctx, j, i)

@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"time"
+
+	"github.com/agent-reach/reach/internal/load"
 )
 
 const (
@@ -25,6 +27,15 @@ type scenario struct {
 // shape is the traffic that every side of a scenario gets.
 type shape struct {
 	Connections, InFlight, Providers, PayloadBytes int
+	// Prose makes the payload one long text instead of records.
+	Prose bool
+}
+
+func (s shape) document() []byte {
+	if s.Prose {
+		return load.Prose(s.PayloadBytes)
+	}
+	return load.Document(s.PayloadBytes)
 }
 
 // side is one contestant.
@@ -62,7 +73,10 @@ func scenarios() []scenario {
 		sides: []side{sdk, nats}, targets: throughput("256 connections", "nats", 1, 2),
 	}, {
 		name: "large", shape: large,
-		sides: []side{sdk, nats}, targets: throughput("64 KiB payloads", "nats", 1, 2),
+		sides: []side{sdk, nats}, targets: throughput("64 KiB of records", "nats", 1, 2),
+	}, {
+		name: "prose", shape: shape{Connections: 8, InFlight: 4, Providers: 8, PayloadBytes: 64 << 10, Prose: true},
+		sides: []side{sdk, nats}, targets: throughput("64 KiB of prose", "nats", 1, 2),
 	}, {
 		name: "sibling", shape: busy,
 		sides: []side{reachSide(twoHubs), natsSide("nats", "NATS cluster", oneCluster)}, targets: throughput("Through a sibling hub", "nats", 1, 2),
@@ -86,7 +100,7 @@ func scenarios() []scenario {
 		name: "register", shape: shape{Connections: 64, InFlight: 1, PayloadBytes: 200},
 		sides: []side{registrySide(), etcdSide()}, targets: throughput("Durable registrations", "etcd", 1, 2),
 	}, {
-		name: "open-loop", shape: shape{Connections: 8, InFlight: 32, Providers: 8, PayloadBytes: 200}, share: 0.5,
+		name: "open-loop", shape: busy, share: 0.5,
 		sides: []side{sdk, nats}, targets: []target{{"At half of capacity, p99", "nats", p99, 0, 0}},
-	}}
+	}, ways("ways", busy), ways("ways-large", large)}
 }

@@ -33,6 +33,8 @@ type deployment struct {
 	hubs []*testbed.Hub
 	// A side without a provider leaves that one empty.
 	caller, provider job
+	// batched says that each request holds all of a connection's calls in flight.
+	batched bool
 }
 
 func newStage(programs map[string]string) (*stage, error) {

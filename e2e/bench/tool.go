@@ -60,7 +60,7 @@ func toolSide(role string) side {
 			return d, err
 		}
 		d.caller.Role, d.provider, d.helpers = role, job{}, []int{s.tool.pid}
-		definition := echoDefinition(echo)
+		definition := echoDefinition(echo, echoOperation())
 		definition.Transport = &wire.Transport{Type: wire.TransportHTTP, BaseURL: "http://" + s.tool.address}
 		return d, s.administer(ctx, home, wire.MethodDefine, definition)
 	})

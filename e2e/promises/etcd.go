@@ -7,11 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -23,64 +20,34 @@ import (
 // etcd is three members on loopback. Only their names, folders and addresses are set.
 type etcd struct {
 	dir     string
-	members []*etcdMember
+	members []*testbed.EtcdMember
 	http    *http.Client
 }
 
-type etcdMember struct {
-	name, clientURL, peerURL string
-	process                  *testbed.Process // nil until it has been started
-}
-
-func startEtcd(ctx context.Context) (*etcd, error) {
-	const members = 3
-	urls, err := freeURLs(2 * members)
-	if err != nil {
-		return nil, err
-	}
-	e := &etcd{http: &http.Client{Transport: &http.Transport{}}}
+func startEtcd(ctx context.Context) (e *etcd, err error) {
+	e = &etcd{http: &http.Client{Transport: &http.Transport{}}}
 	if e.dir, err = os.MkdirTemp("", "reach-etcd-"); err != nil {
 		return nil, err
 	}
-	for i := range members {
-		e.members = append(e.members, &etcdMember{name: fmt.Sprint("m", i), clientURL: urls[i], peerURL: urls[members+i]})
+	if e.members, err = testbed.PlanEtcd(e.dir, "", ""); err == nil {
+		err = e.start(ctx, e.members...)
 	}
-	if err := e.start(ctx, e.members...); err != nil {
+	if err != nil {
 		return nil, errors.Join(err, e.close())
 	}
 	return e, nil
 }
 
-func freeURLs(count int) (urls []string, err error) {
-	for range count {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer listener.Close()
-		urls = append(urls, "http://"+listener.Addr().String())
-	}
-	return urls, nil
-}
-
 // start starts members, and waits until each of the three takes writes.
-func (e *etcd) start(ctx context.Context, members ...*etcdMember) (err error) {
-	var cluster []string
-	for _, m := range e.members {
-		cluster = append(cluster, m.name+"="+m.peerURL)
-	}
+func (e *etcd) start(ctx context.Context, members ...*testbed.EtcdMember) error {
 	for _, m := range members {
-		cmd := testbed.Command("etcd", "--name", m.name, "--data-dir", filepath.Join(e.dir, m.name),
-			"--listen-client-urls", m.clientURL, "--advertise-client-urls", m.clientURL,
-			"--listen-peer-urls", m.peerURL, "--initial-advertise-peer-urls", m.peerURL, "--initial-cluster", strings.Join(cluster, ","))
-		cmd.Env = slices.DeleteFunc(cmd.Env, func(variable string) bool { return strings.HasPrefix(variable, "ETCD_") })
-		if m.process, err = testbed.StartProcess(cmd); err != nil {
-			return fmt.Errorf("%w; install etcd (on Debian, etcd-server)", err)
+		if err := m.Start(); err != nil {
+			return err
 		}
 	}
 	for _, m := range e.members {
 		if _, err := firstSuccess(ctx, time.Now(), func(ctx context.Context, _ int) error { return e.put(ctx, m) }); err != nil {
-			return fmt.Errorf("etcd member %s takes no writes: %w", m.name, err)
+			return fmt.Errorf("etcd member %s takes no writes: %w", m.Name, err)
 		}
 	}
 	return nil
@@ -93,14 +60,14 @@ func (e *etcd) failOver(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	survivors := without(e.members, leader)
-	took, err := writesResume(ctx, leader.process.Kill, func(ctx context.Context, n int) error { return e.put(ctx, survivors[n%len(survivors)]) })
+	took, err := writesResume(ctx, leader.Kill, func(ctx context.Context, n int) error { return e.put(ctx, survivors[n%len(survivors)]) })
 	if err != nil {
 		return 0, err
 	}
 	return took, e.start(ctx, leader)
 }
 
-func (e *etcd) leader(ctx context.Context) (leader *etcdMember, err error) {
+func (e *etcd) leader(ctx context.Context) (leader *testbed.EtcdMember, err error) {
 	err = testbed.Until(ctx, func(ctx context.Context) error {
 		for _, leader = range e.members {
 			var status struct {
@@ -118,12 +85,12 @@ func (e *etcd) leader(ctx context.Context) (leader *etcdMember, err error) {
 	return leader, err
 }
 
-func (e *etcd) put(ctx context.Context, m *etcdMember) error {
+func (e *etcd) put(ctx context.Context, m *testbed.EtcdMember) error {
 	return e.post(ctx, m, "/v3/kv/put", `{"key":"aw==","value":"dg=="}`, &struct{}{})
 }
 
-func (e *etcd) post(ctx context.Context, m *etcdMember, path, body string, result any) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, m.clientURL+path, strings.NewReader(body))
+func (e *etcd) post(ctx context.Context, m *testbed.EtcdMember, path, body string, result any) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, m.ClientURL+path, strings.NewReader(body))
 	if err != nil {
 		return err
 	}
@@ -146,8 +113,8 @@ func (e *etcd) close() error {
 	e.http.CloseIdleConnections()
 	var problems []error
 	for _, m := range e.members {
-		if m.process != nil {
-			problems = append(problems, m.process.Kill())
+		if m.Process != nil {
+			problems = append(problems, m.Kill())
 		}
 	}
 	return errors.Join(append(problems, os.RemoveAll(e.dir))...)

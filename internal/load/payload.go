@@ -14,7 +14,6 @@ const (
 	idStart = `{"id":"`
 	idBytes = 16
 	head    = idStart + `0000000000000000","text":"`
-	filler  = "Leave the parcel with the neighbour if nobody answers. "
 
 	// MinDocumentBytes is the size of the smallest [Document].
 	MinDocumentBytes = len(head) + len(`"}`)
@@ -31,9 +30,13 @@ const (
 // Source returns the next payload, which is valid until it is asked again.
 type Source func() []byte
 
-// Documents gives each call a [Document] with an id of its own, so that a reply to another call is noticed.
-func Documents(size int) func() Source {
-	template := Document(size)
+// Fixed gives every call the same payload.
+func Fixed(payload []byte) func() Source {
+	return func() Source { return func() []byte { return payload } }
+}
+
+// Numbered gives each call a [Document] or [Prose] with an id of its own, so that a reply to another call is noticed.
+func Numbered(template []byte) func() Source {
 	return func() Source {
 		document, n := bytes.Clone(template), rand.Uint64()
 		return func() []byte {
@@ -61,8 +64,18 @@ func Document(size int) []byte {
 	if items != nil {
 		items = append(items, ']')
 	}
-	text := strings.Repeat(filler, (room-len(items))/len(filler)+1)[:room-len(items)]
-	return slices.Concat([]byte(head+text+`"`), items, []byte("}"))
+	return slices.Concat([]byte(head+text(room-len(items))+`"`), items, []byte("}"))
+}
+
+// Prose is a [Document] that is all text, as prompts are.
+func Prose(size int) []byte { return []byte(head + text(size-MinDocumentBytes) + `"}`) }
+
+// text is size bytes of a JSON string: paragraphs of sentences.
+func text(size int) string {
+	const sentence = "Leave the parcel with the neighbour if nobody answers. "
+	sentences := strings.Repeat(sentence, 6)
+	paragraph := sentences + `\n`
+	return strings.Repeat(paragraph, size/len(paragraph)) + (sentences + " ")[:size%len(paragraph)]
 }
 
 func item(n int) string {
