@@ -61,7 +61,7 @@ func newRoot() *cobra.Command {
 		root.AddCommand(commands...)
 	}
 	section("Start here", devCommand(), uiCommand(), doctorCommand())
-	section("Find and call", callCommand(), orFlags(pingCommand(), "service"), registryCommand(), traceCommand(), mcpCommand())
+	section("Find and call", callCommand(), orFlags(pingCommand(), "service"), benchCommand(), registryCommand(), traceCommand(), mcpCommand())
 	section("Govern", applyCommand(), approvalsCommand(), auditCommand(), authCommand(), policyCommand(), secretCommand())
 	section("Run hubs", caCommand(), clusterCommand(), federationCommand(), hubCommand(), initCommand(), installKeysCommand(), probeCommand())
 	addCompletions(root)
