@@ -94,8 +94,13 @@ func pace(ctx context.Context, began time.Time, rate float64, due chan<- time.Ti
 	defer close(due)
 	timer := time.NewTimer(0)
 	defer timer.Stop()
+	end, _ := ctx.Deadline()
 	for n := 0.0; ctx.Err() == nil; n++ {
 		at := began.Add(time.Duration(n / rate * float64(time.Second)))
+		if !at.Before(end) {
+			<-ctx.Done()
+			return
+		}
 		if wait := time.Until(at); wait > 0 {
 			timer.Reset(wait)
 			select {
