@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"runtime"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -14,8 +14,6 @@ import (
 	"github.com/agent-reach/reach/internal/hubconfig"
 	"github.com/agent-reach/reach/internal/watchdog"
 )
-
-const heapFloor = 32 << 20
 
 func hubCommand() *cobra.Command {
 	var path string
@@ -46,9 +44,11 @@ REACH_LOG_LEVEL override node and log_level.`,
 }
 
 func runHub(ctx context.Context, config *hubconfig.Config, logger *slog.Logger) error {
-	// A hub's live heap is a few megabytes, so under load the collector would run
-	// many times a second. This counts towards its target, but is never touched and so takes no memory.
-	defer runtime.KeepAlive(make([]byte, heapFloor))
+	var pacer sync.WaitGroup
+	defer pacer.Wait()
+	pacing, endPacing := context.WithCancel(context.Background())
+	defer endPacing()
+	pacer.Go(func() { paceCollector(pacing) })
 	stop, stopNow, release := interrupts(ctx)
 	defer release()
 	h, err := hub.Start(config, logger)
