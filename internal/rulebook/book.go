@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/agent-reach/reach/router/policy"
@@ -49,8 +50,9 @@ func (h history) find(number int) *revision {
 
 // state is the book at one moment. Nothing in it changes.
 type state struct {
-	sets   map[string]history
-	policy *policy.Policy
+	sets map[string]history
+	// policy compiles the sets when it is first called.
+	policy func() *policy.Policy
 }
 
 // inForce returns the sets that are not deleted, in order of name.
@@ -67,27 +69,44 @@ func inForce(sets map[string]history) (current []*wire.RuleSet) {
 type Book struct {
 	region string
 	state  atomic.Pointer[state]
+	// serving is set once calls may come. Until then the log is being replayed, and only its last state matters.
+	serving atomic.Bool
 }
 
 // New returns a book without rules.
 func New(region string) *Book {
 	b := &Book{region: region}
-	b.state.Store(&state{sets: map[string]history{}})
+	b.state.Store(&state{sets: map[string]history{}, policy: func() *policy.Policy { return nil }})
 	return b
 }
 
 // Policy returns the rules in force, at the cost of one atomic load.
-func (b *Book) Policy() *policy.Policy { return b.state.Load().policy }
+func (b *Book) Policy() *policy.Policy { return b.state.Load().policy() }
+
+// Serve compiles the rules, and from now on each change before it takes effect, so that no call waits for that.
+func (b *Book) Serve() {
+	b.serving.Store(true)
+	b.Policy()
+}
 
 // InForce returns the rule sets that the policy is made of, in order of name.
 func (b *Book) InForce() []*wire.RuleSet { return inForce(b.state.Load().sets) }
 
-func (b *Book) publish(sets map[string]history) error {
-	compiled, err := policy.Compile(b.region, inForce(sets))
-	if err != nil {
-		return fmt.Errorf("this hub does not understand the region's rules; upgrade it: %w", err)
+// publish puts sets in force. Those among them that are new to this hub are in added.
+func (b *Book) publish(sets map[string]history, added ...*wire.RuleSet) error {
+	for _, set := range added {
+		if fault := policy.Check(set); fault != nil {
+			return fmt.Errorf("this hub does not understand the region's rules; upgrade it: rule set %s: %w", set.Name, fault)
+		}
 	}
-	b.state.Store(&state{sets: sets, policy: compiled})
+	next := &state{sets: sets, policy: sync.OnceValue(func() *policy.Policy {
+		compiled, _ := policy.Compile(b.region, inForce(sets)) // Each set has been checked.
+		return compiled
+	})}
+	if b.serving.Load() {
+		next.policy()
+	}
+	b.state.Store(next)
 	return nil
 }
 

@@ -80,7 +80,7 @@ func (b *Book) Apply(index uint64, encoded []byte) ([]byte, error) {
 	sets = maps.Clone(sets)
 	sets[next.Name] = append(history{&next}, earlier[:min(len(earlier), keptRevisions-1)]...)
 	forgetDeleted(sets)
-	if err := b.publish(sets); err != nil {
+	if err := b.publish(sets, next.Set); err != nil {
 		return nil, err
 	}
 	return json.Marshal(result{Change: wire.RuleChange{RuleRevision: next.RuleRevision, Changed: true}})
@@ -148,5 +148,5 @@ func (b *Book) Restore(r io.Reader) error {
 			return fmt.Errorf("reading the stored rules: %w", err)
 		}
 	}
-	return b.publish(sets)
+	return b.publish(sets, inForce(sets)...)
 }
