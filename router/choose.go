@@ -76,7 +76,7 @@ func (f *flight) choose(targets []*target, choice balance.Choice) (_ balance.Cho
 				continue
 			}
 		}
-		if choice.Offer(f.Instances.Of(t.definition.Service), t.definition.Version, instance) {
+		if choice.Offer(f.Instances.OfVersion(t.definition.Service, t.definition.Version), t.definition.Version, instance) {
 			chosen = t
 		}
 	}
@@ -86,7 +86,7 @@ func (f *flight) choose(targets []*target, choice balance.Choice) (_ balance.Cho
 	for _, t := range targets {
 		for i := 0; t.shift != nil && i < len(t.shift.shares); i++ {
 			share := t.shift.shares[i]
-			if f.takes(share, t) && choice.Offer(f.Instances.Of(t.definition.Service), share.Version, share.Instance) {
+			if f.takes(share, t) && choice.Offer(f.Instances.OfVersion(t.definition.Service, share.Version), share.Version, share.Instance) {
 				chosen = t
 			}
 		}

@@ -89,8 +89,8 @@ func (f *flight) staffed(targets []*target) []*target {
 }
 
 func (f *flight) isStaffed(t *target) bool {
-	return !f.isShiftedOut(t) && slices.ContainsFunc(f.Instances.Of(t.definition.Service), func(i *balance.Instance) bool {
-		return i.Version == t.definition.Version && i.Provider.Condition() != balance.Gone
+	return !f.isShiftedOut(t) && slices.ContainsFunc(f.Instances.OfVersion(t.definition.Service, t.definition.Version), func(i *balance.Instance) bool {
+		return i.Provider.Condition() != balance.Gone
 	})
 }
 

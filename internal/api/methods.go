@@ -132,5 +132,6 @@ func (s *session) hasRole(role string) bool { return s.View().Identity(s.name())
 func hello(_ context.Context, s *session, _ none) (wire.Hello, error) {
 	return wire.Hello{
 		Identity: s.name(), Node: s.Node, Region: s.Region, Hubs: s.View().APIAddresses(), Limits: s.Limits, Time: time.Now(), CutOff: s.cutOff(),
+		Connections: s.Connections(),
 	}, nil
 }

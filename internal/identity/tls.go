@@ -3,6 +3,7 @@ package identity
 import (
 	"crypto/tls"
 	"fmt"
+	"runtime"
 	"time"
 )
 
@@ -11,10 +12,23 @@ import (
 // is wrong in a reply that the caller can read.
 func (k *Keyring) APIServerTLS() *tls.Config {
 	return &tls.Config{
-		MinVersion:     tls.VersionTLS12,
-		NextProtos:     []string{"http/1.1"},
-		ClientAuth:     tls.RequestClientCert,
-		GetCertificate: k.apiCertificate,
+		MinVersion:         tls.VersionTLS12,
+		NextProtos:         []string{"http/1.1"},
+		ClientAuth:         tls.RequestClientCert,
+		GetCertificate:     k.apiCertificate,
+		GetConfigForClient: paceHandshakes(),
+	}
+}
+
+// paceHandshakes has each handshake wait until the work that is ready has had its turn.
+// A thousand at once would hold up pings and heartbeats until the hub seemed to have failed.
+func paceHandshakes() func(*tls.ClientHelloInfo) (*tls.Config, error) {
+	turn := make(chan struct{}, 1)
+	return func(*tls.ClientHelloInfo) (*tls.Config, error) {
+		turn <- struct{}{}
+		runtime.Gosched()
+		<-turn
+		return nil, nil
 	}
 }
 
