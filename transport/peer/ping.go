@@ -39,7 +39,8 @@ var (
 func (s *session) ping() error {
 	door := knocker{address: s.conn.RemoteAddr()}
 	defer door.rest()
-	for idle := 0; ; idle++ {
+	// A link starts idle, since most never carry a call and a federation makes them all at once.
+	for idle := idlePings; ; idle++ {
 		if s.link.used.Swap(false) {
 			idle = 0
 		}
