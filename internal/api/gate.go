@@ -1,9 +1,11 @@
 package api
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/x509"
 	"errors"
+	"net"
 	"net/http"
 	"strconv"
 	"strings"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/agent-reach/reach/internal/audit"
 	"github.com/agent-reach/reach/internal/identity"
+	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/front"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -23,15 +26,11 @@ func (s *Server) Admit(r *http.Request) (front.Session, error) {
 	if err := s.Ready(); err != nil {
 		return nil, err
 	}
-	var chain []*x509.Certificate
-	if r.TLS != nil {
-		chain = r.TLS.PeerCertificates
-	}
 	forAuth := r.URL.Path == authPath
-	if forAuth && len(chain) == 0 && bearerToken(r) == "" && 0 < r.ContentLength && r.ContentLength <= joinBytes {
+	if forAuth && len(chainOf(r)) == 0 && bearerToken(r) == "" && 0 < r.ContentLength && r.ContentLength <= joinBytes {
 		return &stranger{server: s, remote: r.RemoteAddr}, nil
 	}
-	proof, err := s.Keys.Authenticate(chain, bearerToken(r), time.Now())
+	proof, err := s.authenticate(r)
 	if forAuth && errors.Is(err, identity.ErrTokenExpired) && !proof.Bearer {
 		err = nil
 	}
@@ -52,6 +51,25 @@ func (s *Server) Admit(r *http.Request) (front.Session, error) {
 		session.client = parseClient(header)
 	}
 	return revocable{session}, nil
+}
+
+type memoKey struct{}
+
+// ConnContext is the [http.Server.ConnContext] of the API port.
+func ConnContext(ctx context.Context, conn net.Conn) context.Context {
+	return context.WithValue(budget.ConnContext(ctx, conn), memoKey{}, new(identity.Memo))
+}
+
+func (s *Server) authenticate(r *http.Request) (identity.Session, error) {
+	memo, _ := r.Context().Value(memoKey{}).(*identity.Memo)
+	return memo.Authenticate(s.Keys, chainOf(r), bearerToken(r), time.Now())
+}
+
+func chainOf(r *http.Request) []*x509.Certificate {
+	if r.TLS == nil {
+		return nil
+	}
+	return r.TLS.PeerCertificates
 }
 
 func (s *Server) callerOf(proof identity.Session) *wire.Caller {

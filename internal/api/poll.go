@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"crypto/x509"
 	"fmt"
 	"net/http"
 	"time"
@@ -37,11 +36,7 @@ func (s *Server) identify(r *http.Request) (string, *budget.Account, error) {
 	if !s.open.Load() {
 		return "", nil, s.Ready()
 	}
-	var chain []*x509.Certificate
-	if r.TLS != nil {
-		chain = r.TLS.PeerCertificates
-	}
-	proof, err := s.Keys.Authenticate(chain, bearerToken(r), time.Now())
+	proof, err := s.authenticate(r)
 	if err != nil {
 		return "", nil, s.refuse(poll.Path, r.RemoteAddr, wire.Refuse(wire.Unauthenticated, "%v", err))
 	}
