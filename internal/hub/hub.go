@@ -5,7 +5,6 @@ package hub
 import (
 	"context"
 	"log/slog"
-	"net/http"
 	"sync"
 
 	"github.com/agent-reach/reach/cluster"
@@ -15,6 +14,7 @@ import (
 	"github.com/agent-reach/reach/internal/telemetry"
 	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/router/balance"
+	"github.com/agent-reach/reach/transport/express"
 	"github.com/agent-reach/reach/transport/poll"
 )
 
@@ -25,7 +25,7 @@ type Hub struct {
 	store   *registry.Store
 	metrics *telemetry.Metrics
 	api     *api.Server
-	clients *http.Server
+	clients *express.Server
 	polls   *poll.Host
 
 	instances balance.Directory

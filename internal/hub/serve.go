@@ -14,7 +14,7 @@ import (
 	"github.com/agent-reach/reach/internal/api"
 	"github.com/agent-reach/reach/internal/catalog"
 	"github.com/agent-reach/reach/internal/hubconfig"
-	"github.com/agent-reach/reach/transport/budget"
+	"github.com/agent-reach/reach/transport/express"
 	"github.com/agent-reach/reach/transport/front"
 )
 
@@ -49,7 +49,9 @@ func (h *Hub) startAPI() error {
 	ways := front.New(front.Config{Gate: h.api, Limits: p.Limits, Logger: p.Logger, Polling: polling})
 	h.onStop(ways.Close)
 	mux := http.NewServeMux()
-	mux.Handle("/", ways)
+	for _, path := range []string{"/", "/rpc", "/route"} { // An exact match is found sooner.
+		mux.Handle(path, ways)
+	}
 	h.mountMCP(mux)
 	h.mountA2A(mux)
 	h.clients = h.serve(tls.NewListener(h.limitClients(h.api.Budget, listener), p.Keys.APIServerTLS()), mux)
@@ -77,12 +79,12 @@ func (h *Hub) startMetrics() error {
 	return nil
 }
 
-func (h *Hub) serve(listener net.Listener, handler http.Handler) *http.Server {
-	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: headerTimeout, MaxHeaderBytes: headerBytes, IdleTimeout: idleTimeout, ConnContext: budget.ConnContext,
+func (h *Hub) serve(listener net.Listener, handler http.Handler) *express.Server {
+	server := express.Wrap(&http.Server{
+		Handler: handler, ReadHeaderTimeout: headerTimeout, MaxHeaderBytes: headerBytes, IdleTimeout: idleTimeout, ConnContext: api.ConnContext,
 		// Port scans and load balancers' probes fail the TLS handshake all day.
 		ErrorLog: slog.NewLogLogger(h.parts.Logger.Handler(), slog.LevelDebug),
-	}
+	})
 	var serving sync.WaitGroup
 	serving.Go(func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agent-reach/reach/transport/express"
 	"github.com/agent-reach/reach/transport/front"
 	"github.com/agent-reach/reach/transport/rpc"
 	"github.com/agent-reach/reach/transport/wire"
@@ -40,8 +41,11 @@ func start(t testing.TB, handle wire.HandlerFunc, adjust ...func(*front.Config))
 		change(&config)
 	}
 	h.front = front.New(config)
-	h.Server = httptest.NewServer(h.front)
+	h.Server = httptest.NewUnstartedServer(h.front)
+	server := express.Wrap(h.Config)
+	h.Start()
 	t.Cleanup(func() {
+		_ = server.Shutdown(context.Background()) // It fails only with its context.
 		h.Close()
 		h.front.Close()
 		if open := h.sessions.Load(); open != 0 {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/agent-reach/reach/internal/reachlet/config"
 	"github.com/agent-reach/reach/transport/budget"
+	"github.com/agent-reach/reach/transport/express"
 	"github.com/agent-reach/reach/transport/front"
 	"github.com/agent-reach/reach/transport/mcpserver"
 	"github.com/agent-reach/reach/transport/rpc"
@@ -53,7 +54,7 @@ type Server struct {
 	mcp      *mcpserver.Server
 	routes   *http.ServeMux
 	listener net.Listener
-	http     http.Server
+	http     *express.Server
 	running  sync.WaitGroup
 }
 
@@ -66,10 +67,10 @@ func Listen(settings *config.Settings, backend Backend, log *slog.Logger) (*Serv
 	s := &Server{backend: backend, listener: budget.New(settings.Limits).Listener(listener), routes: http.NewServeMux()}
 	s.gate = gate{server: s, sockets: map[*rpc.Conn]struct{}{}}
 	s.front = front.New(front.Config{Gate: &s.gate, Limits: settings.Limits, Logger: log})
-	s.http = http.Server{
+	s.http = express.Wrap(&http.Server{
 		Handler: http.HandlerFunc(s.route), ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: headerBytes,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn), ConnContext: budget.ConnContext,
-	}
+	})
 	for pattern, handler := range map[string]http.Handler{
 		"/rpc":           s.front,
 		"/ws":            s.front,
