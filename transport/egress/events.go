@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"io"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -50,7 +51,7 @@ func (e *Events) Scan(stream io.Reader, limit int, deliver func(name string, dat
 		case string(field) == "data" && len(data)+len(value) > limit:
 			return bufio.ErrTooLong
 		case string(field) == "data":
-			data = append(append(data, value...), '\n')
+			data = append(append(slices.Grow(data, len(value)+1), value...), '\n')
 		}
 	}
 	if err := lines.Err(); err != nil {
@@ -62,18 +63,35 @@ func (e *Events) Scan(stream io.Reader, limit int, deliver func(name string, dat
 // splitLines ends lines at LF, CR or CRLF, and does not wait to see what follows a CR.
 func splitLines() bufio.SplitFunc {
 	afterCR := false
+	searched := 0 // A long line comes in many reads, and is searched only once.
 	return func(data []byte, atEOF bool) (int, []byte, error) {
 		start := 0
 		if afterCR && bytes.HasPrefix(data, []byte("\n")) {
 			start = 1
 		}
-		if i := bytes.IndexAny(data[start:], "\r\n"); i >= 0 {
-			afterCR = data[start+i] == '\r'
-			return start + i + 1, data[start : start+i], nil
+		from := max(start, searched)
+		searched = 0
+		if end := from + lineLength(data[from:]); end < len(data) {
+			afterCR = data[end] == '\r'
+			return end + 1, data[start:end], nil
 		}
 		if atEOF && len(data) > start {
 			return len(data), data[start:], nil
 		}
+		searched = len(data)
 		return 0, nil, nil
 	}
+}
+
+// lineLength counts the bytes before the first CR or LF, much faster than [bytes.IndexAny].
+func lineLength(data []byte) (length int) {
+	const blockBytes = 512 // bounds the search for one kind of ending where lines have the other
+	for block := range slices.Chunk(data, blockBytes) {
+		line, _, _ := bytes.Cut(block, []byte("\n"))
+		line, _, _ = bytes.Cut(line, []byte("\r"))
+		if length += len(line); len(line) < len(block) {
+			break
+		}
+	}
+	return length
 }
