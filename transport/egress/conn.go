@@ -30,6 +30,7 @@ type Conn struct {
 	security          *tls.Config // nil for plain TCP
 	peek              func() socketState
 	opened, idleSince time.Time
+	tie               tie
 }
 
 // Abort closes the connection without the farewell of TLS, so it never waits.

@@ -8,6 +8,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/agent-reach/reach/transport/quick"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -21,6 +22,9 @@ func (p *Pool) Dial(ctx context.Context) (*Conn, error) {
 	socket, err := p.config.Dialer.DialContext(ctx, "tcp", p.config.Address)
 	if err != nil {
 		return nil, NotConnected(ctx, "cannot connect to the endpoint", err)
+	}
+	if tcp, ok := socket.(*net.TCPConn); ok {
+		socket = quick.New(tcp)
 	}
 	conn := &Conn{Conn: socket, socket: socket, security: security, peek: peeker(socket), opened: time.Now()}
 	if security == nil {

@@ -80,14 +80,14 @@ func (x *exchange) roundTrip(ctx context.Context) (response jsontext.Value, e *w
 		return nil, x.notSent(context.DeadlineExceeded)
 	}
 	_ = conn.SetDeadline(deadline) // A closed connection fails the write too.
-	keep := context.AfterFunc(ctx, conn.Abort)
+	conn.Tie(ctx)
 	x.inStep = false
 	if e = x.send(ctx, conn); e == nil {
 		if response, e = x.receive(ctx); e != nil {
 			e.Status = x.response.StatusCode()
 		}
 	}
-	x.tool.pool.Put(conn, keep() && x.inStep && x.reader.Buffered() == 0 && !x.response.ConnectionClose())
+	x.tool.pool.Put(conn, conn.Untie() && x.inStep && x.reader.Buffered() == 0 && !x.response.ConnectionClose())
 	return response, e
 }
 

@@ -1,0 +1,7 @@
+// Package quick makes small reads and writes on a TCP connection without
+// announcing them to Go's scheduler.
+//
+// Go's sockets never block, but a write that wakes its reader often costs the
+// writing thread its CPU for a moment. The scheduler takes that for a blocked
+// call, hands the goroutines to another thread, and then looks every 20 µs for more.
+package quick
