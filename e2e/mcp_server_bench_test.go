@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -31,9 +32,18 @@ func (b *benchBearer) RoundTrip(r *http.Request) (*http.Response, error) {
 	return b.Transport.RoundTrip(r)
 }
 
+// newMCPEcho serves a tool that answers with its arguments as text.
+func newMCPEcho() http.Handler {
+	server := mcp.NewServer(&mcp.Implementation{Name: "echo", Version: "1"}, nil)
+	server.AddTool(&mcp.Tool{Name: "echo", InputSchema: map[string]any{"type": "object"}}, func(_ context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(r.Params.Arguments)}}}, nil
+	})
+	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true})
+}
+
 // BenchmarkMCPServer calls one MCP server directly and through a hub, and lists 5,000 tools.
 func BenchmarkMCPServer(b *testing.B) {
-	ctx, upstream := b.Context(), httptest.NewServer(newMCPLibrary())
+	ctx, upstream := b.Context(), httptest.NewServer(newMCPEcho())
 	defer upstream.Close()
 	f := orStop(testbed.Start(ctx, testbed.Options{Binary: binary, Regions: []string{"us"}, HubsPerRegion: 1}))(b)
 	defer f.Close()
@@ -53,18 +63,9 @@ func BenchmarkMCPServer(b *testing.B) {
 	for _, way := range [][2]string{{"call/direct", upstream.URL}, {"call/hub", url + "/library"}} {
 		user := mcp.NewClient(&mcp.Implementation{Name: "bench", Version: "1"}, nil)
 		session := orStop(user.Connect(ctx, &mcp.StreamableClientTransport{Endpoint: way[1], HTTPClient: client}, nil))(b)
-		b.Run(way[0], func(b *testing.B) {
-			b.SetParallelism(16)
-			b.RunParallel(func(pb *testing.PB) {
-				for pb.Next() {
-					if result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: "lend", Arguments: map[string]int{"book": 1}}); err != nil || result.IsError {
-						b.Error(result, err)
-						return
-					}
-				}
-			})
-			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "calls/s")
-		})
+		for _, size := range []int{200, 64 << 10} {
+			b.Run(fmt.Sprintf("%s/bytes=%d", way[0], size), func(b *testing.B) { benchmarkMCPEcho(b, session, size) })
+		}
 		orStop(0, session.Close())(b)
 	}
 	b.Run("list-5000", func(b *testing.B) {
@@ -74,6 +75,20 @@ func BenchmarkMCPServer(b *testing.B) {
 			}
 		}
 	})
+}
+
+func benchmarkMCPEcho(b *testing.B, session *mcp.ClientSession, size int) {
+	arguments := map[string]string{"text": strings.Repeat("x", size)}
+	b.SetParallelism(16)
+	b.RunParallel(func(pb *testing.PB) {
+		for pb.Next() {
+			if result, err := session.CallTool(b.Context(), &mcp.CallToolParams{Name: "echo", Arguments: arguments}); err != nil || result.IsError {
+				b.Error(result, err)
+				return
+			}
+		}
+	})
+	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "calls/s")
 }
 
 var nextMCPCursor = regexp.MustCompile(`"nextCursor":("[^"]*")`)

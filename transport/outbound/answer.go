@@ -28,7 +28,7 @@ type Answer struct {
 	redactor *egress.Redactor
 	conn     *egress.Conn
 	pooled   bool
-	buffers  *bufio.ReadWriter
+	reader   *bufio.Reader
 	// room bounds what is read for the header.
 	room io.LimitedReader
 	// detach unties the connection from the request's context, and reports whether it is still whole.
@@ -40,25 +40,31 @@ type Answer struct {
 func (a *Answer) start(ctx context.Context, request *http.Request) (err error) {
 	_ = a.conn.SetDeadline(time.Time{}) // A closed connection fails the write too.
 	a.detach = context.AfterFunc(ctx, a.conn.Abort)
-	a.buffers, _ = a.site.buffers.Get().(*bufio.ReadWriter)
+	a.reader, _ = a.site.readers.Get().(*bufio.Reader)
 	a.room = io.LimitedReader{R: a.conn, N: headerBytes}
-	a.buffers.Reader.Reset(&a.room)
-	a.buffers.Writer.Reset(a.conn)
+	a.reader.Reset(&a.room)
 	if ctx.Err() != nil {
 		return NotSent(ctx.Err())
 	}
 	// A server may answer and close before it has read the whole request.
-	unsent := cmp.Or(request.Write(a.buffers.Writer), a.buffers.Flush())
-	if _, err := a.buffers.Peek(1); err != nil {
+	unsent := a.write(request)
+	if _, err := a.reader.Peek(1); err != nil {
 		return a.site.config.Peer.Broken(ctx, cmp.Or(unsent, err))
 	}
 	for a.Response == nil || a.StatusCode < http.StatusOK {
-		if a.Response, err = http.ReadResponse(a.buffers.Reader, request); err != nil { //nolint:bodyclose // Close gives up the connection itself.
+		if a.Response, err = http.ReadResponse(a.reader, request); err != nil { //nolint:bodyclose // Close gives up the connection itself.
 			return a.site.config.Peer.Broken(ctx, errors.New("the answer's header is cut short, not HTTP, or too long")) // The parser's error quotes it.
 		}
 	}
 	a.room.N, a.sent = 1<<62, unsent == nil
 	return nil
+}
+
+func (a *Answer) write(request *http.Request) error {
+	writer, _ := a.site.writers.Get().(*bufio.Writer)
+	defer a.site.writers.Put(writer)
+	writer.Reset(a.conn)
+	return cmp.Or(request.Write(writer), writer.Flush())
 }
 
 // Read reads the body.
@@ -138,8 +144,8 @@ func (a *Answer) Release(lifetime context.Context, spawn func(task func()) bool)
 
 // Close gives up the connection, which is used again only if the whole body was read.
 func (a *Answer) Close() {
-	reusable := a.detach() && a.sent && a.ended && !a.Response.Close && a.buffers.Reader.Buffered() == 0
-	a.site.buffers.Put(a.buffers)
+	reusable := a.detach() && a.sent && a.ended && !a.Response.Close && a.reader.Buffered() == 0
+	a.site.readers.Put(a.reader)
 	if a.pooled {
 		a.site.pool.Put(a.conn, reusable)
 	} else {

@@ -19,7 +19,11 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-const maxRedirects = 3
+const (
+	maxRedirects = 3
+	// writeBytes is how much of a request leaves in one write.
+	writeBytes = 64 << 10
+)
 
 // Config describes one site.
 type Config struct {
@@ -42,13 +46,15 @@ type Site struct {
 	config      Config
 	credentials *egress.Credentials
 	pool        *egress.Pool
-	buffers     sync.Pool
+	readers     sync.Pool
+	writers     sync.Pool
 }
 
 // New checks a site's settings. It does not wait for a connection.
 func New(config Config) (s *Site, err error) {
 	s = &Site{config: config}
-	s.buffers.New = func() any { return bufio.NewReadWriter(bufio.NewReader(nil), bufio.NewWriter(nil)) }
+	s.readers.New = func() any { return bufio.NewReader(nil) }
+	s.writers.New = func() any { return bufio.NewWriterSize(nil, writeBytes) }
 	if s.credentials, err = egress.NewCredentials(config.URL, config.Endpoint, config.Secrets, config.Dialer); err != nil {
 		return nil, err
 	}
