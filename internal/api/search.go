@@ -3,9 +3,9 @@ package api
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/agent-reach/reach/internal/catalog"
+	"github.com/agent-reach/reach/internal/fanout"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -33,18 +33,12 @@ func searchRegions(ctx context.Context, s *session, query wire.SearchQuery) (res
 	if err != nil {
 		return result, err
 	}
-	hits, failures := make([][]wire.SearchHit, len(regions)), make([]error, len(regions))
-	var asking sync.WaitGroup
-	for i, region := range regions {
-		asking.Go(func() {
-			if region == s.Region {
-				hits[i], failures[i] = s.Catalog.Search(ctx, s.Finder, s.viewer(), query)
-			} else {
-				hits[i], failures[i] = askRegion[[]wire.SearchHit](ctx, s, region, peerSearch, query)
-			}
-		})
-	}
-	asking.Wait()
+	hits, failures := fanout.Try(regions, func(region string) ([]wire.SearchHit, error) {
+		if region == s.Region {
+			return s.Catalog.Search(ctx, s.Finder, s.viewer(), query)
+		}
+		return askRegion[[]wire.SearchHit](ctx, s, region, peerSearch, query)
+	})
 	for i, failure := range failures {
 		if failure != nil {
 			result.Unreachable = append(result.Unreachable, regions[i])
