@@ -1,7 +1,11 @@
 package e2e
 
 import (
+	"go/parser"
+	"go/token"
+	"io/fs"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -61,6 +65,37 @@ func TestImportRules(t *testing.T) {
 		}
 		if checked == 0 {
 			t.Errorf("the rule %q covers no package", rule.name)
+		}
+	}
+}
+
+// TestEveryPackageSaysWhatItIsFor reads the files itself, so that no build tag hides a package.
+func TestEveryPackageSaysWhatItIsFor(t *testing.T) {
+	t.Parallel()
+	described := map[string]bool{}
+	check(t, filepath.WalkDir("..", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && path != ".." && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"):
+			return fs.SkipDir
+		case filepath.Ext(path) != ".go":
+			return nil
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.PackageClauseOnly|parser.ParseComments)
+		if err != nil {
+			return err
+		}
+		dir, name, comment := filepath.Dir(path), file.Name.Name, file.Doc.Text()
+		described[dir] = described[dir] || strings.HasPrefix(comment, "Package "+name+" ") || name == "main" && comment != ""
+		return nil
+	}))
+	if !described[filepath.Join("..", "transport", "wire")] {
+		t.Error("the search has missed transport/wire")
+	}
+	for dir, has := range described {
+		if !has {
+			t.Errorf(`%s needs a comment that starts "Package NAME" and says what it is for`, dir)
 		}
 	}
 }
