@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -42,8 +43,9 @@ func (s *session) Handle(ctx context.Context, call *wire.Call) (wire.Reply, erro
 	case s.onlyAuth:
 		call.Refusal = wire.Refuse(wire.Unauthenticated, "%s serves only renewal; send calls to /rpc", authPath)
 	case s.leaving.Load() && call.Context == "":
-		// A nested call belongs to one that is being allowed to finish.
-		call.Refusal = s.Ready()
+		// A nested call belongs to one that is being allowed to finish. After
+		// a restore the hub stays ready, and a call keeps the refusal that it came with.
+		call.Refusal = cmp.Or(s.Ready(), call.Refusal)
 	}
 	return s.Router.Handle(ctx, call)
 }
