@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/agent-reach/reach/transport/quick"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -26,13 +27,13 @@ func (l listener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &socket{TCPConn: conn.(*net.TCPConn), budget: l.budget}
+	s := &socket{Conn: quick.New(conn.(*net.TCPConn)), budget: l.budget}
 	l.budget.lobby.enter(s)
 	return s, nil
 }
 
 type socket struct {
-	*net.TCPConn
+	*quick.Conn
 	budget  *Budget
 	place   *list.Element
 	entered time.Time
@@ -47,7 +48,7 @@ func (s *socket) Close() error {
 	s.closed = true
 	s.assign(nil)
 	s.mu.Unlock()
-	return s.TCPConn.Close()
+	return s.Conn.Close()
 }
 
 // assign needs mu.
