@@ -127,7 +127,7 @@ func (x *exchange) readPoll(request *poll.Request) (refusal *wire.Error) {
 		if request.Number = number("seq", 0); refusal != nil {
 			return refusal
 		}
-		if request.Batch, refusal = poll.ReadBatch(x.request.Body, x.config.Limits.MessageBytes); refusal == nil {
+		if request.Batch, refusal = poll.ReadBatch(x.request.Body, x.request.ContentLength, x.config.Limits.MessageBytes); refusal == nil {
 			x.bodyUnread = false
 			_ = x.control.SetReadDeadline(time.Time{})
 		}

@@ -65,11 +65,17 @@ func unpack(batch []byte) (message, rest []byte) {
 // MaxBatch is the most that [ReadBatch] keeps.
 func MaxBatch(messageBytes int) int { return messageBytes + spareBytes }
 
-// ReadBatch reads a client's batch. Of a last message that is far over
-// messageBytes it keeps enough to refuse that message alone.
-func ReadBatch(body io.Reader, messageBytes int) ([]byte, *wire.Error) {
+// ReadBatch reads a client's batch, whose declared length is negative if there is none.
+// Of a last message that is far over messageBytes it keeps enough to refuse that message alone.
+func ReadBatch(body io.Reader, length int64, messageBytes int) (batch []byte, _ *wire.Error) {
 	limit := MaxBatch(messageBytes)
-	batch, err := io.ReadAll(io.LimitReader(body, int64(limit)+1))
+	var err error
+	if 0 <= length && length <= int64(limit) {
+		batch = make([]byte, length)
+		_, err = io.ReadFull(body, batch)
+	} else {
+		batch, err = io.ReadAll(io.LimitReader(body, int64(limit)+1))
+	}
 	if err == nil && len(batch) > limit {
 		lastBytes := len(batch) - bytes.LastIndexByte(batch, separator)
 		var rest separatorSearch

@@ -184,7 +184,7 @@ func TestAMessageOverTheLimitIsPassedOver(t *testing.T) {
 	conn := host.Open("me")
 	defer conn.Close()
 	huge := "\x1e" + strings.Repeat("9", 2<<20) + "\n"
-	batch, refusal := poll.ReadBatch(strings.NewReader("\x1e1\n"+huge), messageBytes)
+	batch, refusal := poll.ReadBatch(strings.NewReader("\x1e1\n"+huge), -1, messageBytes)
 	if refusal != nil {
 		t.Fatal(refusal)
 	}
@@ -197,7 +197,7 @@ func TestAMessageOverTheLimitIsPassedOver(t *testing.T) {
 		t.Errorf("read %q, then %v", first, err)
 	}
 	for body, want := range map[string]wire.Reason{huge + huge: wire.TooLarge, "{}": wire.InvalidPayload, "\x1e{": wire.InvalidPayload} {
-		if _, refusal := poll.ReadBatch(strings.NewReader(body), messageBytes); refusal == nil || refusal.Reason != want {
+		if _, refusal := poll.ReadBatch(strings.NewReader(body), int64(len(body)), messageBytes); refusal == nil || refusal.Reason != want {
 			t.Errorf("%.8q: %v", body, refusal)
 		}
 	}
