@@ -48,7 +48,7 @@ func (s *session) ping() error {
 		binary.BigEndian.PutUint64(ping, uint64(time.Since(s.started)))
 		s.unanswered.Add(1)
 		_ = s.conn.SendDatagram(ping) // A connection that has ended ends its lanes too.
-		if !sleep.For(s.open, pingInterval) {
+		if !sleep.For(s.open, untilBeat(pingInterval)) {
 			return nil
 		}
 		unanswered := time.Duration(s.unanswered.Load())
@@ -65,9 +65,16 @@ func (s *session) ping() error {
 		case overdue >= lateAfter:
 			s.setLate(true)
 		case unanswered == 0 && idle >= idlePings:
-			sleep.For(s.open, idlePingInterval-pingInterval)
+			sleep.For(s.open, untilBeat(idlePingInterval))
 		}
 	}
+}
+
+// untilBeat is how long until the clock is at a multiple of interval, passing over one that is too
+// near for an answer. All links so wake the process together: a wake-up costs more than a ping.
+func untilBeat(interval time.Duration) time.Duration {
+	now := time.Now()
+	return now.Add(pingInterval / 2).Truncate(interval).Add(interval).Sub(now)
 }
 
 func (s *session) setLate(late bool) {
