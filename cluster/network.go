@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/agent-reach/reach/transport/quick"
 )
 
 // The first byte after the TLS handshake names the protocol and its version.
@@ -52,7 +54,7 @@ func (w *network) serve(control func(net.Conn)) {
 			w.quiet.warn("cannot accept on the Raft port", "error", err)
 			continue
 		}
-		conn := w.track(raw, tls.Server(raw, w.cfg.ServerTLS))
+		conn := w.track(raw, tls.Server(quicken(raw), w.cfg.ServerTLS))
 		w.tasks.spawn(func() { w.route(conn, control) })
 	}
 }
@@ -92,7 +94,7 @@ func (w *network) dial(ctx context.Context, id string, protocol byte) (net.Conn,
 	if err != nil {
 		return nil, err
 	}
-	secure := tls.Client(raw, w.cfg.ClientTLS(id))
+	secure := tls.Client(quicken(raw), w.cfg.ClientTLS(id))
 	conn := w.track(raw, secure)
 	if err = secure.HandshakeContext(ctx); err == nil {
 		_, err = conn.Write(w.lineage.greeting(protocol))
@@ -167,4 +169,12 @@ func (c *trackedConn) Close() error {
 	defer c.owner.mu.Unlock()
 	delete(c.owner.conns, c.raw)
 	return c.raw.Close()
+}
+
+// quicken speeds up a TCP connection, and leaves any other that a listener yields as it is.
+func quicken(raw net.Conn) net.Conn {
+	if tcp, ok := raw.(*net.TCPConn); ok {
+		return quick.New(tcp)
+	}
+	return raw
 }
