@@ -32,7 +32,7 @@ for platform in "${platforms[@]}"; do
   CGO_ENABLED=0 GOOS=$os GOARCH=$arch go -C "$root" build -trimpath -buildvcs=false \
     -ldflags "-s -w -X github.com/agent-reach/reach/internal/version.stamp=$version" \
     -o "$work/$name/" ./cmd/reach ./cmd/reachlet
-  cp -R "$root"/{LICENSE,README.md,CHANGELOG.md,docs} "$work/$name"
+  cp -R "$root"/{LICENSE,README.md,README.zh-CN.md,CHANGELOG.md,CONTRIBUTING.md,docs} "$work/$name"
   if [ "$os" = linux ]; then
     cp -R "$root/deploy/systemd" "$work/$name"
   fi
