@@ -13,8 +13,9 @@ import (
 // A publisher rests in proportion to its work, so that a large catalog that
 // changes all the time costs a bounded share of a core.
 const (
-	restFactor  = 10
-	longestRest = 300 * time.Millisecond
+	restFactor   = 10
+	shortestRest = 50 * time.Millisecond
+	longestRest  = 300 * time.Millisecond
 )
 
 // Publish keeps this region's summary current until ctx ends. changed signals
@@ -29,7 +30,7 @@ func Publish(ctx context.Context, node *gossip.Node, view func() *registry.View,
 			summary, lines = summarize(current, lines)
 			node.Publish(summary)
 			published = current.SummaryIndex
-			time.Sleep(min(restFactor*time.Since(start), longestRest))
+			time.Sleep(min(max(restFactor*time.Since(start), shortestRest), longestRest))
 		}
 		select {
 		case <-changed:
