@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"sync"
 
 	"github.com/agent-reach/reach/internal/backup"
 	"github.com/agent-reach/reach/internal/revocation"
@@ -44,34 +43,4 @@ func restore(ctx context.Context, s *session, request wire.RestoreRequest) (wire
 
 func remember(_ context.Context, s *Server, from peer.Hub, query revocation.Query) (backup.Memory, error) {
 	return s.Backups.Remember(from.Region, query), nil
-}
-
-// Reconnect has clients register again, after a restore has replaced their
-// definitions and grants. Those that can move do so without failing a call. Any
-// other is closed only if a definition that it serves is gone.
-func (s *Server) Reconnect(ctx context.Context) {
-	var leaving sync.WaitGroup
-	defer leaving.Wait()
-	for _, session := range s.connected() {
-		if session.client.moves {
-			leaving.Go(func() { session.seeOff(ctx) })
-		} else if session.servesUndefined() {
-			leaving.Go(func() {
-				ctx, cancel := context.WithTimeout(ctx, movingTime)
-				defer cancel()
-				session.seeOff(ctx)
-			})
-		}
-	}
-}
-
-func (s *session) servesUndefined() bool {
-	s.providing.Lock()
-	defer s.providing.Unlock()
-	for _, i := range s.instances {
-		if s.View().Service(i.Service).Version(i.Version) == nil {
-			return true
-		}
-	}
-	return false
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agent-reach/reach/internal/doctor"
+	"github.com/agent-reach/reach/registry"
 	"github.com/agent-reach/reach/transport/peer"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -35,7 +36,7 @@ func checkup(ctx context.Context, s *session, _ none) (wire.Checkup, error) {
 				hub.State = wire.HubUnreachable
 			}
 			hub.Node, hub.Voter = member.ID, member.Voter
-			if hub.AuditProblem != "" && !s.hasRole("admin") { // It names files on the hub.
+			if hub.AuditProblem != "" && !s.hasRole(registry.RoleAdmin) { // It names files on the hub.
 				hub.AuditProblem = "an admin is shown the cause"
 			}
 		})

@@ -2,12 +2,10 @@ package api
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/x509"
 	"errors"
 	"net"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,6 +13,7 @@ import (
 	"github.com/agent-reach/reach/internal/identity"
 	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/front"
+	"github.com/agent-reach/reach/transport/inbound"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -27,7 +26,7 @@ func (s *Server) Admit(r *http.Request) (front.Session, error) {
 		return nil, err
 	}
 	forAuth := r.URL.Path == authPath
-	if forAuth && len(chainOf(r)) == 0 && bearerToken(r) == "" && 0 < r.ContentLength && r.ContentLength <= joinBytes {
+	if forAuth && len(chainOf(r)) == 0 && inbound.Bearer(r) == "" && 0 < r.ContentLength && r.ContentLength <= joinBytes {
 		return &stranger{server: s, remote: r.RemoteAddr}, nil
 	}
 	proof, err := s.authenticate(r)
@@ -50,7 +49,7 @@ func (s *Server) Admit(r *http.Request) (front.Session, error) {
 	if header := r.Header.Get(wire.HeaderClient); header != "" {
 		session.client = parseClient(header)
 	}
-	return revocable{session}, nil
+	return session, nil
 }
 
 type memoKey struct{}
@@ -62,7 +61,7 @@ func ConnContext(ctx context.Context, conn net.Conn) context.Context {
 
 func (s *Server) authenticate(r *http.Request) (identity.Session, error) {
 	memo, _ := r.Context().Value(memoKey{}).(*identity.Memo)
-	return memo.Authenticate(s.Keys, chainOf(r), bearerToken(r), time.Now())
+	return memo.Authenticate(s.Keys, chainOf(r), inbound.Bearer(r), time.Now())
 }
 
 func chainOf(r *http.Request) []*x509.Certificate {
@@ -89,31 +88,3 @@ func (s *Server) refuse(path, remote string, refusal *wire.Error) *wire.Error {
 	})
 	return refusal
 }
-
-func bearerToken(r *http.Request) string {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return ""
-	}
-	return strings.TrimSpace(token)
-}
-
-// client is the process behind a connection, as far as it has said.
-type client struct {
-	id string
-	// fence counts its connections.
-	fence uint64
-	// moves is set if it understands being asked to leave.
-	moves bool
-}
-
-func parseClient(header string) client {
-	id, number, _ := strings.Cut(header, ".")
-	fence, err := strconv.ParseUint(number, 10, 64)
-	if err != nil || id == "" || len(id) > wire.MaxIDBytes {
-		return client{}
-	}
-	return client{id: id, fence: fence, moves: true}
-}
-
-func anonymousClient() client { return client{id: rand.Text()} }

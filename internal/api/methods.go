@@ -99,7 +99,14 @@ func (m method) onAuthPath() method {
 }
 
 // Serve answers a request that is not a call.
-func (s *session) Serve(ctx context.Context, request *wire.Request) (result any, err error) {
+func (s *session) Serve(ctx context.Context, request *wire.Request) (any, error) {
+	if s.standing.Err() != nil {
+		return nil, s.revoked()
+	}
+	return untilRevoked(ctx, s, s.runMethod, request)
+}
+
+func (s *session) runMethod(ctx context.Context, request *wire.Request) (result any, err error) {
 	m, known := s.methods[request.Method]
 	if !known || s.onlyAuth && !m.forAuth {
 		return nil, wire.MethodNotFound(request.Method)

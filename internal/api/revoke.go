@@ -38,38 +38,3 @@ func receiveRevocation(ctx context.Context, s *Server, from peer.Hub, news regis
 func listRevocations(_ context.Context, s *Server, _ peer.Hub, query revocation.Query) (revocation.Page, error) {
 	return s.Revocations.Page(query), nil
 }
-
-// revoked says why the session's standing has ended.
-func (s *session) revoked() *wire.Error { return wire.Classify(context.Cause(s.standing)) }
-
-// revocable is a session whose work ends with its credentials.
-type revocable struct{ *session }
-
-// Handle leaves a WebSocket's calls to end with their connection, which costs them nothing.
-func (r revocable) Handle(ctx context.Context, call *wire.Call) (wire.Reply, error) {
-	if r.conn != nil {
-		return r.session.Handle(ctx, call)
-	}
-	return untilRevoked(ctx, r.session, r.session.Handle, call)
-}
-
-func (r revocable) Serve(ctx context.Context, request *wire.Request) (any, error) {
-	if r.standing.Err() != nil {
-		return nil, r.revoked()
-	}
-	return untilRevoked(ctx, r.session, r.session.Serve, request)
-}
-
-// untilRevoked cancels work when the session is revoked, and gives that as the reason.
-func untilRevoked[P, R any](ctx context.Context, s *session, work func(context.Context, P) (R, error), params P) (R, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(s.standing, cancel)()
-	result, err := work(ctx, params)
-	if err != nil && s.standing.Err() != nil {
-		failure, cause := wire.Classify(err), s.revoked()
-		failure.Reason, failure.Message = cause.Reason, cause.Message
-		return result, failure
-	}
-	return result, err
-}

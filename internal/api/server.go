@@ -9,20 +9,9 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
-
-	"golang.org/x/time/rate"
 
 	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/wire"
-)
-
-const (
-	// movingTime is how long a client that was asked to leave has to settle elsewhere.
-	movingTime = 3 * time.Second
-	// Clients are asked no faster than the other hubs can take them within that time.
-	movesAtOnce    = 250
-	movesPerSecond = 750
 )
 
 // Server answers clients and other hubs. It starts closed: see [Server.Open].
@@ -80,16 +69,4 @@ func (s *Server) connected() []*session {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Collect(maps.Keys(s.connections))
-}
-
-// Drain turns new clients away, and lets the connected ones finish and leave.
-func (s *Server) Drain(ctx context.Context) {
-	s.drain()
-	var leaving sync.WaitGroup
-	turns := rate.NewLimiter(movesPerSecond, movesAtOnce)
-	for _, session := range s.connected() {
-		_ = turns.Wait(ctx) // With no time left, all go at once.
-		leaving.Go(func() { session.seeOff(ctx) })
-	}
-	leaving.Wait()
 }

@@ -34,8 +34,16 @@ type session struct {
 	instances map[string]*instance
 }
 
-// Handle routes a call as this session's identity.
+// Handle routes a call as this session's identity. On a revocation, a
+// connection's calls end with the connection, which costs them nothing.
 func (s *session) Handle(ctx context.Context, call *wire.Call) (wire.Reply, error) {
+	if s.conn != nil {
+		return s.route(ctx, call)
+	}
+	return untilRevoked(ctx, s, s.route, call)
+}
+
+func (s *session) route(ctx context.Context, call *wire.Call) (wire.Reply, error) {
 	call.Caller = s.caller.Load()
 	switch {
 	case s.standing.Err() != nil:
@@ -78,21 +86,4 @@ func (s *session) Close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.connections, s)
-}
-
-// seeOff ends the connection without failing a call.
-func (s *session) seeOff(ctx context.Context) {
-	if s.client.moves {
-		moving, cancel := context.WithTimeout(ctx, movingTime)
-		defer cancel()
-		_ = s.conn.Drain(moving) // One that does not answer is closed all the same.
-		select {
-		case <-s.conn.Done():
-		case <-moving.Done():
-		}
-	}
-	s.leaving.Store(true)
-	s.withdraw(ctx, wire.Deregistration{})
-	_ = s.conn.WaitIdle(ctx) // Past the drain timeout, what still runs is cancelled.
-	s.conn.Close()
 }

@@ -2,9 +2,10 @@ package api
 
 import (
 	"context"
-	"sync"
 	"time"
 
+	"github.com/agent-reach/reach/cluster"
+	"github.com/agent-reach/reach/internal/fanout"
 	"github.com/agent-reach/reach/internal/version"
 	"github.com/agent-reach/reach/transport/peer"
 	"github.com/agent-reach/reach/transport/wire"
@@ -32,24 +33,19 @@ func hubStatus(_ context.Context, s *Server, _ peer.Hub, _ none) (wire.HubStatus
 // clusterStatus asks each hub of the region for its own account.
 func clusterStatus(ctx context.Context, s *session, _ none) (wire.ClusterStatus, error) {
 	raft := s.Cluster.Status()
-	status := wire.ClusterStatus{Region: s.Region, Node: s.Node, Leader: raft.Leader, Hubs: make([]wire.HubStatus, len(raft.Members))}
-	var asking sync.WaitGroup
-	for i, member := range raft.Members {
-		asking.Go(func() {
-			hub := &status.Hubs[i]
-			if member.ID == s.Node {
-				*hub, _ = hubStatus(ctx, s.Server, peer.Hub{}, none{})
-			} else if !s.askAccount(ctx, member.ID, peerStatus, hub) {
-				hub.State = wire.HubUnreachable
-			}
-			hub.Node, hub.Voter = member.ID, member.Voter
-			if known := s.View().Hub(member.ID); known != nil {
-				hub.API = known.API
-			}
-		})
-	}
-	asking.Wait()
-	return status, nil
+	hubs := fanout.Map(raft.Members, func(member cluster.MemberStatus) (hub wire.HubStatus) {
+		if member.ID == s.Node {
+			hub, _ = hubStatus(ctx, s.Server, peer.Hub{}, none{})
+		} else if link := s.Mesh.Link(s.Region, member.ID); link == nil || link.Request(ctx, peerStatus, nil, &hub) != nil {
+			hub.State = wire.HubUnreachable
+		}
+		hub.Node, hub.Voter = member.ID, member.Voter
+		if known := s.View().Hub(member.ID); known != nil {
+			hub.API = known.API
+		}
+		return hub
+	})
+	return wire.ClusterStatus{Region: s.Region, Node: s.Node, Leader: raft.Leader, Hubs: hubs}, nil
 }
 
 func federationStatus(_ context.Context, s *session, _ none) (wire.FederationStatus, error) {
