@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 // audience makes committed entries visible on the followers during one term.
@@ -106,7 +108,7 @@ func (a *audience) follow(id string, f *follower) {
 			a.node.cfg.Logger.Info("member has caught up", "member", id)
 		}
 		if rep.State != done {
-			pause(a.ctx, 2*retryPause)
+			sleep.For(a.ctx, 2*retryPause)
 		}
 	}
 }
@@ -118,7 +120,7 @@ func (a *audience) ask(id string, at position) reply {
 	ctx, cancel := context.WithTimeout(a.ctx, n.cfg.patience())
 	defer cancel()
 	n.tasks.spawn(func() {
-		for wait := n.cfg.silence(); pause(ctx, wait); wait = retryPause {
+		for wait := n.cfg.silence(); sleep.For(ctx, wait); wait = retryPause {
 			if !n.transport.answeredSince(id, time.Now().Add(-n.cfg.silence())) {
 				n.links.reset(id)
 				return

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 // enter takes this member from start to ready.
@@ -16,7 +18,7 @@ func (n *Node) enter() {
 	n.Lead(n.callAbsent)
 	if !n.network.admitted.Load() {
 		if len(n.others()) == 0 { // With nobody to ask, it listens for a leader that misses it.
-			pause(n.ctx, n.cfg.silence())
+			sleep.For(n.ctx, n.cfg.silence())
 		}
 		if !n.keepTrying("waiting to found or join the cluster", n.gainAdmission) {
 			return
@@ -39,7 +41,7 @@ func (n *Node) keepTrying(waiting string, step func() error) bool {
 			n.quiet.warn(waiting, "reason", err)
 			wait = 5 * retryPause
 		}
-		if !pause(n.ctx, wait) {
+		if !sleep.For(n.ctx, wait) {
 			return false
 		}
 	}

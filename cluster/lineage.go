@@ -12,6 +12,8 @@ import (
 	"time"
 
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
+
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 // ErrSuperseded is the failure of a member whose data is from before a recovery.
@@ -116,7 +118,7 @@ func (w *network) descentOf(ctx context.Context, id string) (d descent, err erro
 func (n *Node) checkLineage(next func()) {
 	n.compareLineages()
 	n.tasks.spawn(next)
-	for compared := time.Now(); pause(n.ctx, comparePause); {
+	for compared := time.Now(); sleep.For(n.ctx, comparePause); {
 		if n.reign.Load().leader == "" || time.Since(compared) > calmComparePause {
 			n.compareLineages()
 			compared = time.Now()

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 // Remove takes a member out of the cluster. Removing one that is not in it does
@@ -89,7 +91,7 @@ func (o *office) remove(ctx context.Context, id string) reply {
 		}
 		if id == n.cfg.ID { // the next leader removes this one
 			o.handOver()
-			pause(ctx, n.cfg.silence())
+			sleep.For(ctx, n.cfg.silence())
 			return reply{State: untouched}
 		}
 		n.raft.RemoveServer(raft.ServerID(id), 0, rpcTimeout)

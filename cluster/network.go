@@ -12,6 +12,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/transport/quick"
 )
 
@@ -47,7 +48,7 @@ type network struct {
 func (w *network) serve(control func(net.Conn)) {
 	for {
 		raw, err := w.cfg.Listener.Accept()
-		if errors.Is(err, net.ErrClosed) || err != nil && !pause(w.ctx, retryPause) {
+		if errors.Is(err, net.ErrClosed) || err != nil && !sleep.For(w.ctx, retryPause) {
 			return
 		}
 		if err != nil {

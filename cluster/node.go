@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 // Node is a running member of a cluster.
@@ -143,7 +145,7 @@ func (n *Node) Failed() <-chan error { return n.failed }
 // Close hands leadership to another member, if this one leads, and stops.
 func (n *Node) Close() error {
 	if r := n.reign.Load(); r.office != nil && r.ctx.Err() == nil && r.office.handOver() {
-		pause(r.ctx, n.cfg.silence())
+		sleep.For(r.ctx, n.cfg.silence())
 	}
 	return n.stop()
 }

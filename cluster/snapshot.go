@@ -12,6 +12,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/hashicorp/raft"
+
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 // A snapshot is the magic, a format byte, the sections and a CRC-32 of all that.
@@ -41,7 +43,7 @@ func (n *Node) snapshotWhenLarge() {
 	for n.fsm.progress.until(n.ctx, large) == nil && n.ctx.Err() == nil {
 		if err := n.Snapshot(); err != nil {
 			n.quiet.warn("cannot compact the log", "error", err)
-			pause(n.ctx, rpcTimeout)
+			sleep.For(n.ctx, rpcTimeout)
 		}
 	}
 }

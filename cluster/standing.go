@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"time"
+
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 // ErrRemoved is the failure of a member that the cluster has gone on without.
@@ -14,7 +16,7 @@ var ErrRemoved = errors.New("it was removed from its region; leave it stopped, o
 // nothing, so without this it would wait for a leader for ever, or serve from
 // a state that no change reaches.
 func (n *Node) watchStanding() {
-	for pause(n.ctx, n.cfg.silence()) {
+	for sleep.For(n.ctx, n.cfg.silence()) {
 		if n.reign.Load().leader != "" || !n.network.admitted.Load() {
 			continue
 		}
@@ -62,7 +64,7 @@ func (o *office) standing(ctx context.Context, id string) reply {
 func (n *Node) callAbsent(ctx context.Context) {
 	// A member with nobody to ask waits for silence, so this must come well within that.
 	soon := n.cfg.silence() / 3
-	for pause(ctx, soon/2) {
+	for sleep.For(ctx, soon/2) {
 		for _, s := range n.servers() {
 			if id := string(s.ID); id != n.cfg.ID && !n.transport.answeredSince(id, time.Now().Add(-soon)) {
 				call, cancel := context.WithTimeout(ctx, n.cfg.silence())

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 // knocksPerTurn has voters stand one after another, so that they do not split the vote.
@@ -21,7 +23,7 @@ func (n *Node) watchLeader() {
 	timeout := n.cfg.ElectionTimeout
 	// last outlives its term, as the first to stand loses if its log is the shorter.
 	last, knocks := "", 0
-	for pause(n.ctx, timeout/10) {
+	for sleep.For(n.ctx, timeout/10) {
 		if leader, _ := n.currentLeader(); leader != "" {
 			last = leader
 		}

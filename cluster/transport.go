@@ -8,6 +8,8 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
+
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 // maxAppendBytes keeps one exchange short: a follower does nothing else while it writes.
@@ -127,7 +129,7 @@ func trim(req *raft.AppendEntriesRequest) {
 // heartbeat. Raft would otherwise count failures and back off for up to 10 s.
 func (t *transport) awaitReturn(id string, term uint64) {
 	failed := time.Now()
-	for pause(t.ctx, retryPause) {
+	for sleep.For(t.ctx, retryPause) {
 		if t.answeredSince(id, failed) || !t.replicating(id, term) {
 			return
 		}

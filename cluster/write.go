@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 var (
@@ -123,7 +125,7 @@ func (n *Node) askLeader(ctx context.Context, req request) (out outcome, resent 
 			resent = true
 			giveUp = time.Now().Add(n.cfg.patience())
 		}
-		pause(r.ctx, retryPause)
+		sleep.For(r.ctx, retryPause)
 	}
 	if !resent {
 		return out, resent, unapplied(ctx)

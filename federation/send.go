@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/transport/peer"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -56,9 +57,7 @@ func (f *Federation) Forward(ctx context.Context, region, service string, call *
 		if waited >= patience || !slices.ContainsFunc(links, (*peer.Link).Connected) || f.hasAlternative(region, call) {
 			return wire.Reply{}, noHubAnswers(region)
 		}
-		select {
-		case <-time.After(pollPause):
-		case <-ctx.Done():
+		if !sleep.For(ctx, pollPause) {
 			return wire.Reply{}, noHubAnswers(region)
 		}
 	}

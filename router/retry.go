@@ -1,7 +1,6 @@
 package router
 
 import (
-	"context"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -144,13 +143,4 @@ func count(instances []*balance.Instance, instance *balance.Instance) (n int) {
 		}
 	}
 	return n
-}
-
-func sleep(ctx context.Context, d time.Duration) *wire.Error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return wire.Ended(ctx.Err(), wire.No)
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agent-reach/reach/internal/audit"
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/router/balance"
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/go-json-experiment/json/jsontext"
@@ -50,8 +51,8 @@ func (f *flight) deliver(ctx context.Context, targets []*target) *wire.Error {
 			return err
 		}
 		if wait > 0 {
-			if err := sleep(ctx, wait); err != nil {
-				return err
+			if !sleep.For(ctx, wait) {
+				return wire.Ended(ctx.Err(), wire.No)
 			}
 			continue
 		}

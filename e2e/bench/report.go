@@ -7,6 +7,8 @@ import (
 	"strings"
 	"text/tabwriter"
 	"time"
+
+	"github.com/agent-reach/reach/e2e/testbed"
 )
 
 // measure is one figure of a run.
@@ -41,8 +43,7 @@ func (o outcome) median(side string, m measure) float64 {
 	for _, r := range o.results[side] {
 		values = append(values, m.of(r))
 	}
-	slices.Sort(values)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+	return testbed.Median(values)
 }
 
 // shareOfFirst is a side's rate as a part of the first side's.

@@ -101,9 +101,6 @@ func (h *Hub) Ready() <-chan struct{} { return h.ready }
 // Failed yields an error if the hub can no longer keep its promises, and must be stopped.
 func (h *Hub) Failed() <-chan error { return h.parts.Cluster.Failed() }
 
-// IsLeader reports whether the hub leads its region.
-func (h *Hub) IsLeader() bool { return h.parts.Cluster.IsLeader() }
-
 // Shutdown takes no new work, lets running calls finish until ctx ends or
 // drain_timeout passes, and stops. It reports whether any had to be cut short.
 func (h *Hub) Shutdown(ctx context.Context) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/agent-reach/reach/internal/creds"
 	"github.com/agent-reach/reach/internal/reachlet/config"
 	"github.com/agent-reach/reach/internal/reachlet/provider"
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/internal/uplink"
 )
 
@@ -63,9 +64,7 @@ func (r *Reachlet) open(c *config.Config, credentials *creds.Credentials) (*gene
 func (g *generation) onceConnected(work func()) {
 	g.running.Go(func() {
 		for g.link.Hello().Node == "" {
-			select {
-			case <-time.After(connectionPoll):
-			case <-g.ctx.Done():
+			if !sleep.For(g.ctx, connectionPoll) {
 				return
 			}
 		}

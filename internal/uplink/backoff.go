@@ -1,7 +1,6 @@
 package uplink
 
 import (
-	"context"
 	"math/rand/v2"
 	"time"
 )
@@ -16,15 +15,4 @@ func (b *backoff) next() time.Duration {
 	step := time.Duration(*b)
 	*b = backoff(max(step, min(2*step, maxBackoff)))
 	return step - rand.N(step/4+1)
-}
-
-// sleep reports whether d passed before ctx ended or stop was closed.
-func sleep(ctx context.Context, d time.Duration, stop <-chan struct{}) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-stop:
-	case <-ctx.Done():
-	}
-	return false
 }

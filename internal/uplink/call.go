@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/transport/rpc"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -87,7 +88,7 @@ func (l *Link) send(ctx context.Context, wait time.Duration, attempt func(*sessi
 		if err = attempt(s); !wire.IsDeclined(err) {
 			return err
 		}
-		if sleep(waiting, pauses.next(), s.left); waiting.Err() != nil {
+		if sleep.Unless(waiting, pauses.next(), s.left); waiting.Err() != nil {
 			last := wire.Classify(err)
 			last.Declined = false // It holds for one hop.
 			return gaveUp(waiting, last)

@@ -1,6 +1,10 @@
 package uplink
 
-import "context"
+import (
+	"context"
+
+	"github.com/agent-reach/reach/internal/sleep"
+)
 
 // betterRoutes lists the routes that the link would rather use than that of s:
 // a proxy that the user named, and then a WebSocket in place of polling.
@@ -26,7 +30,7 @@ func (l *Link) seekBetter(ctx context.Context, s *session) <-chan dialResult {
 	}
 	found := make(chan dialResult)
 	l.attempt(ctx, s.hub, found, func() (*session, error) {
-		for pauses := backoff(l.firstStep); sleep(ctx, pauses.next(), nil); {
+		for pauses := backoff(l.firstStep); sleep.For(ctx, pauses.next()); {
 			for _, route := range routes {
 				if better, err := l.connect(ctx, route); err == nil {
 					return better, nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/transport/rpc"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -127,7 +128,7 @@ func (p *Provision) register(s *session) {
 			return
 		}
 		l.log.Warn("could not register; will retry", "service", p.service, "hub", s.hub, "error", err)
-		if !sleep(l.ctx, pauses.next(), s.left) {
+		if !sleep.Unless(l.ctx, pauses.next(), s.left) {
 			return
 		}
 	}

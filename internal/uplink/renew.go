@@ -14,6 +14,7 @@ import (
 
 	"github.com/agent-reach/reach/internal/creds"
 	"github.com/agent-reach/reach/internal/identity/pki"
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -70,7 +71,7 @@ func (l *Link) renewIfDue(ctx context.Context, s *session, outdated bool) {
 func (l *Link) keepRenewing(s *session) {
 	retries := backoff(l.firstStep)
 	pause := time.Until(s.renewAt) - s.hubAhead
-	for l.renewable() && sleep(l.ctx, pause, s.conn.Done()) {
+	for l.renewable() && sleep.Unless(l.ctx, pause, s.conn.Done()) {
 		if err := l.renewOn(l.ctx, s); err == nil {
 			retries, pause = backoff(l.firstStep), max(time.Until(l.halfLife())-s.hubAhead, minRenewalGap)
 		} else if s.conn.Err() == nil {

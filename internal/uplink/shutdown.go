@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 // A link's phases, in the only order it passes through them.
@@ -41,7 +43,7 @@ func (l *Link) finish(ctx context.Context) error {
 
 	l.enter(finishing)
 	for l.executing.Load() > 0 {
-		if !sleep(ctx, executingPoll, nil) {
+		if !sleep.For(ctx, executingPoll) {
 			return ctx.Err()
 		}
 	}

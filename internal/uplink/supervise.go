@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/agent-reach/reach/internal/sleep"
 )
 
 const (
@@ -54,13 +56,13 @@ func (l *Link) supervise() {
 			flaps, pauses = 0, backoff(l.firstStep)
 		}
 		// A hub that drains is waiting for us, so that is no time to back off.
-		if dropped := s.conn.Err() != nil; flaps > toleratedFlaps && sleep(l.ctx, minPause, nil) && dropped {
-			sleep(l.ctx, pauses.next(), l.wanted)
+		if dropped := s.conn.Err() != nil; flaps > toleratedFlaps && sleep.For(l.ctx, minPause) && dropped {
+			sleep.Unless(l.ctx, pauses.next(), l.wanted)
 		}
 		select {
 		case <-s.conn.Draining(): // The hub asks its clients in turn.
 		default:
-			sleep(l.ctx, l.crowd.scatter(), l.wanted)
+			sleep.Unless(l.ctx, l.crowd.scatter(), l.wanted)
 		}
 		s = l.search()
 	}

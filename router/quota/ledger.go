@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/agent-reach/reach/internal/sleep"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
@@ -199,11 +200,7 @@ func (l *Ledger) now() instant { return instant(l.started.UnixNano()).add(time.S
 // pause waits for d or a signal, and reports whether the ledger is still open.
 func (l *Ledger) pause(d time.Duration, signal <-chan struct{}) bool {
 	if d > 0 {
-		select {
-		case <-time.After(d):
-		case <-signal:
-		case <-l.life.Done():
-		}
+		sleep.Unless(l.life, d, signal)
 	}
 	return l.life.Err() == nil
 }
