@@ -9,9 +9,9 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-func (s *Server) addApplyMethods() {
-	s.methods[wire.MethodApplyState] = answer(operatorState).needs(registry.RoleAdmin)
-	s.methods[wire.MethodApplyCheckGrant] = answer(tryGrant).needs(registry.RoleAdmin)
+func addApplyMethods(t *table) {
+	t.clients[wire.MethodApplyState] = answer(operatorState).needs(registry.RoleAdmin)
+	t.clients[wire.MethodApplyCheckGrant] = answer(tryGrant).needs(registry.RoleAdmin)
 }
 
 func operatorState(_ context.Context, s *session, query wire.StateQuery) (wire.StatePage, error) {

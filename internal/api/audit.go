@@ -25,7 +25,7 @@ const (
 	logKeeperTimeout = 2 * time.Second
 )
 
-func (s *Server) addAuditMethods() {
+func addAuditMethods(t *table) {
 	for name, m := range map[string]method{
 		wire.MethodTrace:       answer(viewTrace),
 		wire.MethodAuditHubs:   answer(auditHubs),
@@ -34,14 +34,14 @@ func (s *Server) addAuditMethods() {
 		wire.MethodTraffic:     answer(countTraffic),
 		wire.MethodRecentCalls: answer(recentCalls),
 	} {
-		s.methods[name] = m.needs(registry.RoleAdmin, registry.RoleAuditor)
+		t.clients[name] = m.needs(registry.RoleAdmin, registry.RoleAuditor)
 	}
-	s.peerMethods[peerAuditRead] = sibling(readAuditHere)
-	s.peerMethods[peerAuditVerify] = sibling(verifyAuditHere)
-	s.peerMethods[peerTraffic] = sibling(countTrafficHere)
-	s.peerMethods[peerRecentCalls] = sibling(recentCallsHere)
-	s.peerMethods[peerHubTrace] = sibling(hubTrace)
-	s.peerMethods[peerRegionTrace] = anyHub(discloseTrace)
+	t.hubs[peerAuditRead] = sibling(readAuditHere)
+	t.hubs[peerAuditVerify] = sibling(verifyAuditHere)
+	t.hubs[peerTraffic] = sibling(countTrafficHere)
+	t.hubs[peerRecentCalls] = sibling(recentCallsHere)
+	t.hubs[peerHubTrace] = sibling(hubTrace)
+	t.hubs[peerRegionTrace] = anyHub(discloseTrace)
 }
 
 // logKeepers names the hubs of this region.

@@ -18,14 +18,14 @@ const (
 	longestTTL = 3650 * day
 )
 
-func (s *Server) addAuthMethods() {
-	s.methods[wire.MethodIssue] = action(issue, func(r wire.IssueRequest) string { return r.Name }).needs(registry.RoleAdmin)
-	s.methods[wire.MethodInvite] = action(makeInvite, func(r wire.InviteRequest) string { return r.Name }).needs(registry.RoleAdmin)
-	s.methods[wire.MethodGrant] = action(changeGrants, describeGrant).needs(registry.RoleAdmin)
-	s.methods[wire.MethodRevoke] = action(revoke, func(r wire.RevokeRequest) string { return r.Name }).needs(registry.RoleAdmin)
-	s.methods[wire.MethodIdentities] = answer(listIdentities).needs(registry.RoleAdmin, registry.RoleAuditor)
-	s.peerMethods[revocation.MethodPush] = anyHub(receiveRevocation)
-	s.peerMethods[revocation.MethodPull] = anyHub(listRevocations)
+func addAuthMethods(t *table) {
+	t.clients[wire.MethodIssue] = action(issue, func(r wire.IssueRequest) string { return r.Name }).needs(registry.RoleAdmin)
+	t.clients[wire.MethodInvite] = action(makeInvite, func(r wire.InviteRequest) string { return r.Name }).needs(registry.RoleAdmin)
+	t.clients[wire.MethodGrant] = action(changeGrants, describeGrant).needs(registry.RoleAdmin)
+	t.clients[wire.MethodRevoke] = action(revoke, func(r wire.RevokeRequest) string { return r.Name }).needs(registry.RoleAdmin)
+	t.clients[wire.MethodIdentities] = answer(listIdentities).needs(registry.RoleAdmin, registry.RoleAuditor)
+	t.hubs[revocation.MethodPush] = anyHub(receiveRevocation)
+	t.hubs[revocation.MethodPull] = anyHub(listRevocations)
 }
 
 func issue(ctx context.Context, s *session, request wire.IssueRequest) (enrolment wire.Enrolment, err error) {

@@ -10,17 +10,17 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-func (s *Server) addBackupMethods() {
-	s.methods[wire.MethodBackup] = action(takeBackup, func(none) string { return s.Region }).needs(registry.RoleAdmin)
-	s.methods[wire.MethodBackupPart] = answer(backupPart).needs(registry.RoleAdmin)
-	s.methods[wire.MethodRestorePart] = answer(restorePart).needs(registry.RoleAdmin)
-	s.methods[wire.MethodRestore] = action(restore, func(r wire.RestoreRequest) string {
+func addBackupMethods(t *table, region string) {
+	t.clients[wire.MethodBackup] = action(takeBackup, func(none) string { return region }).needs(registry.RoleAdmin)
+	t.clients[wire.MethodBackupPart] = answer(backupPart).needs(registry.RoleAdmin)
+	t.clients[wire.MethodRestorePart] = answer(restorePart).needs(registry.RoleAdmin)
+	t.clients[wire.MethodRestore] = action(restore, func(r wire.RestoreRequest) string {
 		if r.DryRun {
-			return s.Region + " (dry run)"
+			return region + " (dry run)"
 		}
-		return s.Region
+		return region
 	}).needs(registry.RoleAdmin)
-	s.peerMethods[backup.MethodRecall] = anyHub(remember)
+	t.hubs[backup.MethodRecall] = anyHub(remember)
 }
 
 func takeBackup(ctx context.Context, s *session, _ none) (wire.Backup, error) {

@@ -15,10 +15,10 @@ const (
 	peerGet  = "reach.peer.get"
 )
 
-func (s *Server) addBrowseMethods() {
-	s.methods[wire.MethodList], s.peerMethods[peerList] = answer(list), answerRegion(listHere)
-	s.methods[wire.MethodGet], s.peerMethods[peerGet] = answer(get), answerRegion(getHere)
-	s.peerMethods[peerFigures] = sibling(experiences)
+func addBrowseMethods(t *table) {
+	t.clients[wire.MethodList], t.hubs[peerList] = answer(list), answerRegion(listHere)
+	t.clients[wire.MethodGet], t.hubs[peerGet] = answer(get), answerRegion(getHere)
+	t.hubs[peerFigures] = sibling(experiences)
 }
 
 func listHere(_ context.Context, s *Server, v catalog.Viewer, query wire.ListQuery) (wire.ServicePage, error) {

@@ -15,8 +15,8 @@ import (
 
 const peerCheck = "reach.peer.check"
 
-func (s *Server) addCheckMethods() {
-	s.methods[wire.MethodCheck], s.peerMethods[peerCheck] = answer(check), anyHub(checkForRegion)
+func addCheckMethods(t *table) {
+	t.clients[wire.MethodCheck], t.hubs[peerCheck] = answer(check), anyHub(checkForRegion)
 }
 
 // check asks the region that would decide a call.

@@ -17,9 +17,9 @@ const (
 	peerClock   = "reach.peer.clock"
 )
 
-func (s *Server) addDoctorMethods() {
-	s.methods[wire.MethodCheckup], s.peerMethods[peerCheckup] = answer(checkup), sibling(hubCheckup)
-	s.peerMethods[peerClock] = anyHub(func(context.Context, *Server, peer.Hub, none) (time.Time, error) { return time.Now(), nil })
+func addDoctorMethods(t *table) {
+	t.clients[wire.MethodCheckup], t.hubs[peerCheckup] = answer(checkup), sibling(hubCheckup)
+	t.hubs[peerClock] = anyHub(func(context.Context, *Server, peer.Hub, none) (time.Time, error) { return time.Now(), nil })
 }
 
 func checkup(ctx context.Context, s *session, _ none) (wire.Checkup, error) {

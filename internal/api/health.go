@@ -19,11 +19,11 @@ const (
 	peerPing      = "reach.peer.ping"
 )
 
-func (s *Server) addHealthMethods() {
-	s.methods[wire.MethodHeartbeat], s.peerMethods[peerHeartbeat] = answer(heartbeat), answerRegion(heartbeatHere)
-	s.methods[wire.MethodPing], s.peerMethods[peerPing] = answer(pingService), answerRegion(pingHere)
-	s.peerMethods[beats.Method] = sibling(receiveBeats)
-	s.peerMethods[ping.Method] = anyHub(probe)
+func addHealthMethods(t *table) {
+	t.clients[wire.MethodHeartbeat], t.hubs[peerHeartbeat] = answer(heartbeat), answerRegion(heartbeatHere)
+	t.clients[wire.MethodPing], t.hubs[peerPing] = answer(pingService), answerRegion(pingHere)
+	t.hubs[beats.Method] = sibling(receiveBeats)
+	t.hubs[ping.Method] = anyHub(probe)
 }
 
 // heartbeat passes a visitor's beat on to its home region, unless the instance is here.

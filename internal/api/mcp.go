@@ -13,7 +13,7 @@ const peerMCPNote = "reach.peer.mcp_note"
 
 // TakeMCPNotes has deliver take what siblings send with [Server.RelayMCP]. It must precede any request.
 func (s *Server) TakeMCPNotes(deliver func(wire.MCPNote) bool) {
-	s.peerMethods[peerMCPNote] = sibling(func(_ context.Context, _ *Server, _ peer.Hub, note wire.MCPNote) (bool, error) {
+	s.methods.hubs[peerMCPNote] = sibling(func(_ context.Context, _ *Server, _ peer.Hub, note wire.MCPNote) (bool, error) {
 		return deliver(note), nil
 	})
 }

@@ -13,9 +13,9 @@ import (
 
 const peerRetire = "reach.peer.retire"
 
-func (s *Server) addMembershipMethods() {
-	s.methods[wire.MethodClusterRemove] = action(removeHub, func(r wire.HubRemoval) string { return r.Node }).needs(registry.RoleAdmin)
-	s.peerMethods[peerRetire] = sibling(retire)
+func addMembershipMethods(t *table) {
+	t.clients[wire.MethodClusterRemove] = action(removeHub, func(r wire.HubRemoval) string { return r.Node }).needs(registry.RoleAdmin)
+	t.hubs[peerRetire] = sibling(retire)
 }
 
 // removeHub takes a stopped hub out at once. A running one takes itself out

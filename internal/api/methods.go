@@ -2,42 +2,46 @@ package api
 
 import (
 	"context"
-	"errors"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/agent-reach/reach/internal/audit"
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-// addMethods fills the tables of all that clients and other hubs may ask besides calls.
-func (s *Server) addMethods() {
-	s.methods[wire.MethodHello] = answer(hello)
-	s.addRegisterMethods()
-	s.addBrowseMethods()
-	s.addAuthMethods()
-	s.addRenewMethods()
-	s.addRulesMethods()
-	s.addCheckMethods()
-	s.addQuotaMethods()
-	s.addStepUpMethods()
-	s.addTrustMethods()
-	s.addSecretsMethods()
-	s.addAuditMethods()
-	s.addOnceMethods()
-	s.addHealthMethods()
-	s.addSearchMethods()
-	s.addOperatorMethods()
-	s.addMembershipMethods()
-	s.addRegionMethods()
-	s.addBackupMethods()
-	s.addApplyMethods()
-	s.addWatchMethods()
-	s.addToolMethods()
-	s.addStatusMethods()
-	s.addDoctorMethods()
-	s.addRoutingMethods()
+// table holds all that clients and other hubs may ask besides calls.
+type table struct {
+	clients map[string]method
+	hubs    map[string]peerMethod
+}
+
+func newTable(region string) *table {
+	t := &table{clients: map[string]method{}, hubs: map[string]peerMethod{}}
+	t.clients[wire.MethodHello] = answer(hello)
+	addRegisterMethods(t)
+	addBrowseMethods(t)
+	addAuthMethods(t)
+	addRenewMethods(t)
+	addRulesMethods(t)
+	addCheckMethods(t)
+	addQuotaMethods(t)
+	addStepUpMethods(t)
+	addTrustMethods(t)
+	addSecretsMethods(t)
+	addAuditMethods(t)
+	addOnceMethods(t)
+	addHealthMethods(t)
+	addSearchMethods(t)
+	addOperatorMethods(t)
+	addMembershipMethods(t)
+	addRegionMethods(t)
+	addBackupMethods(t, region)
+	addApplyMethods(t)
+	addWatchMethods(t)
+	addToolMethods(t)
+	addStatusMethods(t)
+	addDoctorMethods(t)
+	addRoutingMethods(t)
+	return t
 }
 
 // method is one entry of the table.
@@ -97,44 +101,6 @@ func (m method) onAuthPath() method {
 	m.forAuth = true
 	return m
 }
-
-// Serve answers a request that is not a call.
-func (s *session) Serve(ctx context.Context, request *wire.Request) (any, error) {
-	if s.standing.Err() != nil {
-		return nil, s.revoked()
-	}
-	return untilRevoked(ctx, s, s.runMethod, request)
-}
-
-func (s *session) runMethod(ctx context.Context, request *wire.Request) (result any, err error) {
-	m, known := s.methods[request.Method]
-	if !known || s.onlyAuth && !m.forAuth {
-		return nil, wire.MethodNotFound(request.Method)
-	}
-	record := audit.Record{Time: time.Now(), From: s.name(), Action: strings.TrimPrefix(request.Method, "reach."), Status: "ok"}
-	if m.roles == nil || slices.ContainsFunc(m.roles, s.hasRole) {
-		result, err = m.run(ctx, s, request, &record)
-	} else {
-		err = wire.Refuse(wire.PermissionDenied, "%s needs the role %s in region %s, which %s lacks; use that region's admin credentials",
-			record.Action, strings.Join(m.roles, " or "), s.Region, s.caller.Load())
-	}
-	if err != nil {
-		failure := wire.Classify(err)
-		failure.Region, failure.Declined = s.Region, false
-		record.Status, record.Executed, record.Detail = string(failure.Reason), string(failure.Executed), failure.Message
-		result, err = nil, failure
-	}
-	if m.audited || errors.Is(err, wire.PermissionDenied) {
-		record.Cost = time.Since(record.Time)
-		s.Audit.Write(&record)
-	}
-	return result, err
-}
-
-// name is what this region calls the session's identity.
-func (s *session) name() string { return s.caller.Load().NameIn(s.Region) }
-
-func (s *session) hasRole(role string) bool { return s.View().Identity(s.name()).HasRole(role) }
 
 func hello(_ context.Context, s *session, _ none) (wire.Hello, error) {
 	return wire.Hello{

@@ -7,7 +7,7 @@ import (
 	"github.com/agent-reach/reach/transport/peer"
 )
 
-func (s *Server) addOnceMethods() { s.peerMethods[once.Method] = anyHub(answerOnce) }
+func addOnceMethods(t *table) { t.hubs[once.Method] = anyHub(answerOnce) }
 
 func answerOnce(ctx context.Context, s *Server, _ peer.Hub, question once.Question) (once.Answer, error) {
 	if question.Claims() {

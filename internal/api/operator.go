@@ -7,8 +7,8 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-func (s *Server) addOperatorMethods() {
-	s.methods[wire.MethodShift] = action(shift, func(w wire.Shift) string { return w.Service }).needs(registry.RoleAdmin)
+func addOperatorMethods(t *table) {
+	t.clients[wire.MethodShift] = action(shift, func(w wire.Shift) string { return w.Service }).needs(registry.RoleAdmin)
 }
 
 func shift(ctx context.Context, s *session, request wire.Shift) (wire.Shift, error) {

@@ -14,9 +14,9 @@ import (
 // viaPeer is the way in of a call that another region forwarded.
 const viaPeer = "peer"
 
-func (s *Server) addRoutingMethods() {
-	s.peerMethods[presence.Method] = sibling(receivePresence)
-	s.peerMethods[federation.MethodDescribe] = anyHub(describe)
+func addRoutingMethods(t *table) {
+	t.hubs[presence.Method] = sibling(receivePresence)
+	t.hubs[federation.MethodDescribe] = anyHub(describe)
 }
 
 type peerMethod func(ctx context.Context, s *Server, from peer.Hub, request *wire.Request) (any, error)
@@ -58,7 +58,7 @@ func peerAnswer[P, R any](f func(context.Context, *Server, peer.Hub, P) (R, erro
 // PeerService is what the hub named from may ask of this one.
 func (s *Server) PeerService(from peer.Hub) rpc.Service {
 	service := rpc.Service{Methods: wire.MethodsFunc(func(ctx context.Context, request *wire.Request) (any, error) {
-		if m := s.peerMethods[request.Method]; m != nil {
+		if m := s.methods.hubs[request.Method]; m != nil {
 			return m(ctx, s, from, request)
 		}
 		return nil, wire.MethodNotFound(request.Method)

@@ -25,7 +25,7 @@ const (
 // OfferPolling sets up long polling. It must be called before other hubs are served.
 func (s *Server) OfferPolling() *front.Polling {
 	host := poll.NewHost(s.Node, s.Limits.MessageBytes, s.relayPoll)
-	s.peerMethods[peerPoll] = sibling(func(ctx context.Context, _ *Server, _ peer.Hub, request poll.Request) (poll.Answer, error) {
+	s.methods.hubs[peerPoll] = sibling(func(ctx context.Context, _ *Server, _ peer.Hub, request poll.Request) (poll.Answer, error) {
 		return host.ServeHere(ctx, request)
 	})
 	return &front.Polling{Host: host, Identify: s.identify}

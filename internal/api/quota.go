@@ -7,8 +7,8 @@ import (
 	"github.com/agent-reach/reach/transport/peer"
 )
 
-func (s *Server) addQuotaMethods() {
-	s.peerMethods[quota.Method], s.peerMethods[quota.HeirMethod] = sibling(lendQuota), sibling(serveAsHeir)
+func addQuotaMethods(t *table) {
+	t.hubs[quota.Method], t.hubs[quota.HeirMethod] = sibling(lendQuota), sibling(serveAsHeir)
 }
 
 func serveAsHeir(_ context.Context, s *Server, from peer.Hub, errand quota.Errand) (quota.Report, error) {

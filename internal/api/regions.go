@@ -20,9 +20,9 @@ const (
 	sightingTimeout = time.Second
 )
 
-func (s *Server) addRegionMethods() {
-	s.methods[wire.MethodFederationRemove] = action(removeRegion, func(r wire.RegionRemoval) string { return r.Region }).needs(registry.RoleAdmin)
-	s.peerMethods[peerSighting] = anyHub(sight)
+func addRegionMethods(t *table) {
+	t.clients[wire.MethodFederationRemove] = action(removeRegion, func(r wire.RegionRemoval) string { return r.Region }).needs(registry.RoleAdmin)
+	t.hubs[peerSighting] = anyHub(sight)
 }
 
 // sighting is what one region can tell of another.

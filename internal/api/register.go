@@ -15,12 +15,12 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-func (s *Server) addRegisterMethods() {
-	s.methods[wire.MethodRegister] = registering(register)
-	s.methods[wire.MethodDefine] = registering(define)
-	s.methods[wire.MethodDeregister] = action(deregister, wire.Deregistration.String)
-	s.methods[wire.MethodUpload] = answer(upload)
-	s.methods[wire.MethodRefresh] = action(refresh, func(r wire.RefreshRequest) string { return strings.TrimSpace(r.Service + " " + r.Version) })
+func addRegisterMethods(t *table) {
+	t.clients[wire.MethodRegister] = registering(register)
+	t.clients[wire.MethodDefine] = registering(define)
+	t.clients[wire.MethodDeregister] = action(deregister, wire.Deregistration.String)
+	t.clients[wire.MethodUpload] = answer(upload)
+	t.clients[wire.MethodRefresh] = action(refresh, func(r wire.RefreshRequest) string { return strings.TrimSpace(r.Service + " " + r.Version) })
 }
 
 // registering makes a method whose params are a definition in either form.

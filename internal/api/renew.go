@@ -19,9 +19,9 @@ const (
 	leaderlessLimit = 24 * time.Hour
 )
 
-func (s *Server) addRenewMethods() {
-	s.methods[wire.MethodRenew], s.peerMethods[peerRenew] = answer(renew).onAuthPath(), anyHub(renewVisitor)
-	s.methods[wire.MethodAuthStatus] = answer(authStatus)
+func addRenewMethods(t *table) {
+	t.clients[wire.MethodRenew], t.hubs[peerRenew] = answer(renew).onAuthPath(), anyHub(renewVisitor)
+	t.clients[wire.MethodAuthStatus] = answer(authStatus)
 }
 
 // renew needs no Raft, so that credentials outlive a loss of quorum.

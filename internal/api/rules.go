@@ -7,13 +7,13 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-func (s *Server) addRulesMethods() {
+func addRulesMethods(t *table) {
 	setName := func(query wire.RuleQuery) string { return query.Name }
-	s.methods[wire.MethodPolicyApply] = action(applyRules, func(file wire.RuleFile) string { return file.Name }).needs(registry.RoleAdmin)
-	s.methods[wire.MethodPolicyDelete] = action(deleteRules, setName).needs(registry.RoleAdmin)
-	s.methods[wire.MethodPolicyRollback] = action(rollBackRules, setName).needs(registry.RoleAdmin)
-	s.methods[wire.MethodPolicyShow] = answer(showRules).needs(registry.RoleAdmin, registry.RoleAuditor)
-	s.methods[wire.MethodPolicyLint] = answer(lintRules).needs(registry.RoleAdmin, registry.RoleAuditor)
+	t.clients[wire.MethodPolicyApply] = action(applyRules, func(file wire.RuleFile) string { return file.Name }).needs(registry.RoleAdmin)
+	t.clients[wire.MethodPolicyDelete] = action(deleteRules, setName).needs(registry.RoleAdmin)
+	t.clients[wire.MethodPolicyRollback] = action(rollBackRules, setName).needs(registry.RoleAdmin)
+	t.clients[wire.MethodPolicyShow] = answer(showRules).needs(registry.RoleAdmin, registry.RoleAuditor)
+	t.clients[wire.MethodPolicyLint] = answer(lintRules).needs(registry.RoleAdmin, registry.RoleAuditor)
 }
 
 func applyRules(ctx context.Context, s *session, file wire.RuleFile) (wire.RuleChange, error) {

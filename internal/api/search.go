@@ -11,8 +11,8 @@ import (
 
 const peerSearch = "reach.peer.search"
 
-func (s *Server) addSearchMethods() {
-	s.methods[wire.MethodSearch], s.peerMethods[peerSearch] = answer(searchRegions), answerRegion(searchHere)
+func addSearchMethods(t *table) {
+	t.clients[wire.MethodSearch], t.hubs[peerSearch] = answer(searchRegions), answerRegion(searchHere)
 }
 
 func searchHere(_ context.Context, s *Server, v catalog.Viewer, query wire.SearchQuery) ([]wire.SearchHit, error) {

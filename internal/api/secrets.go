@@ -7,10 +7,10 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-func (s *Server) addSecretsMethods() {
-	s.methods[wire.MethodSecretSet] = action(setSecret, func(p wire.SecretSetting) string { return secretName(p.ID) }).needs(registry.RoleAdmin)
-	s.methods[wire.MethodSecretDelete] = action(deleteSecret, func(p wire.SecretRef) string { return secretName(p.ID) }).needs(registry.RoleAdmin)
-	s.methods[wire.MethodSecretList] = answer(listSecrets).needs(registry.RoleAdmin)
+func addSecretsMethods(t *table) {
+	t.clients[wire.MethodSecretSet] = action(setSecret, func(p wire.SecretSetting) string { return secretName(p.ID) }).needs(registry.RoleAdmin)
+	t.clients[wire.MethodSecretDelete] = action(deleteSecret, func(p wire.SecretRef) string { return secretName(p.ID) }).needs(registry.RoleAdmin)
+	t.clients[wire.MethodSecretList] = answer(listSecrets).needs(registry.RoleAdmin)
 }
 
 // secretName keeps what is not an id out of the audit log, since it may be a value.

@@ -20,8 +20,7 @@ type Server struct {
 	// Budget shares the hub's room among identities.
 	Budget *budget.Budget
 
-	methods     map[string]method
-	peerMethods map[string]peerMethod
+	methods *table
 
 	open     atomic.Bool
 	draining context.Context
@@ -33,9 +32,8 @@ type Server struct {
 
 // New returns a server.
 func New(parts Parts) *Server {
-	s := &Server{Parts: parts, methods: map[string]method{}, peerMethods: map[string]peerMethod{}, connections: map[*session]struct{}{}}
+	s := &Server{Parts: parts, methods: newTable(parts.Region), connections: map[*session]struct{}{}}
 	s.Budget = budget.New(parts.Limits)
-	s.addMethods()
 	s.draining, s.drain = context.WithCancel(context.Background())
 	return s
 }

@@ -16,10 +16,10 @@ const (
 	statusTimeout = time.Second
 )
 
-func (s *Server) addStatusMethods() {
-	s.methods[wire.MethodClusterStatus], s.peerMethods[peerStatus] = answer(clusterStatus), sibling(hubStatus)
-	s.methods[wire.MethodFederationStatus] = answer(federationStatus)
-	s.methods[wire.MethodMap], s.peerMethods[peerOutlook] = answer(federationMap), anyHub(outlook)
+func addStatusMethods(t *table) {
+	t.clients[wire.MethodClusterStatus], t.hubs[peerStatus] = answer(clusterStatus), sibling(hubStatus)
+	t.clients[wire.MethodFederationStatus] = answer(federationStatus)
+	t.clients[wire.MethodMap], t.hubs[peerOutlook] = answer(federationMap), anyHub(outlook)
 }
 
 func hubStatus(_ context.Context, s *Server, _ peer.Hub, _ none) (wire.HubStatus, error) {

@@ -10,13 +10,13 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-func (s *Server) addStepUpMethods() {
+func addStepUpMethods(t *table) {
 	approvers := []string{registry.RoleApprover, registry.RoleAdmin}
-	s.methods[wire.MethodApprovals] = answer(listApprovals).needs(approvers...)
-	s.methods[wire.MethodApprove] = action(approveCall, verdictID).needs(approvers...)
-	s.methods[wire.MethodDeny] = action(denyCall, verdictID).needs(approvers...)
-	s.methods[wire.MethodEnrolTOTP] = action(enrolTOTP, totpName).needs(registry.RoleAdmin)
-	s.peerMethods[stepup.MethodCounts] = sibling(hearRisk)
+	t.clients[wire.MethodApprovals] = answer(listApprovals).needs(approvers...)
+	t.clients[wire.MethodApprove] = action(approveCall, verdictID).needs(approvers...)
+	t.clients[wire.MethodDeny] = action(denyCall, verdictID).needs(approvers...)
+	t.clients[wire.MethodEnrolTOTP] = action(enrolTOTP, totpName).needs(registry.RoleAdmin)
+	t.hubs[stepup.MethodCounts] = sibling(hearRisk)
 }
 
 func verdictID(verdict wire.ApprovalVerdict) string { return verdict.ID }

@@ -14,9 +14,9 @@ const peerTools = "reach.peer.tools"
 // toolLister answers for tools, here and in the other regions.
 type toolLister struct{ shelves catalog.Shelves }
 
-func (s *Server) addToolMethods() {
+func addToolMethods(t *table) {
 	l := new(toolLister)
-	s.methods[wire.MethodTools], s.peerMethods[peerTools] = answer(l.everywhere), answerRegion(l.here)
+	t.clients[wire.MethodTools], t.hubs[peerTools] = answer(l.everywhere), answerRegion(l.here)
 }
 
 func (l *toolLister) here(_ context.Context, s *Server, v catalog.Viewer, query wire.ToolQuery) (wire.ToolPage, error) {

@@ -20,9 +20,9 @@ const (
 	promptTimeout = 5 * time.Second
 )
 
-func (s *Server) addTrustMethods() {
-	s.methods[wire.MethodCAAdvance] = action(advanceCA, func(step wire.CAStep) string { return fmt.Sprint("phase ", step.Phase) }).needs(registry.RoleAdmin)
-	s.methods[wire.MethodCAStatus], s.peerMethods[peerRotation] = answer(caStatus).needs(registry.RoleAdmin), sibling(hubRotation)
+func addTrustMethods(t *table) {
+	t.clients[wire.MethodCAAdvance] = action(advanceCA, func(step wire.CAStep) string { return fmt.Sprint("phase ", step.Phase) }).needs(registry.RoleAdmin)
+	t.clients[wire.MethodCAStatus], t.hubs[peerRotation] = answer(caStatus).needs(registry.RoleAdmin), sibling(hubRotation)
 }
 
 func advanceCA(ctx context.Context, s *session, step wire.CAStep) (none, error) {

@@ -12,10 +12,10 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-func (s *Server) addWatchMethods() {
-	s.methods[wire.MethodWatch] = stream(watchCatalog)
-	s.peerMethods[feed.MethodNews] = anyHub(catalogNews)
-	s.peerMethods[feed.MethodEntries] = answerRegion(catalogEntries)
+func addWatchMethods(t *table) {
+	t.clients[wire.MethodWatch] = stream(watchCatalog)
+	t.hubs[feed.MethodNews] = anyHub(catalogNews)
+	t.hubs[feed.MethodEntries] = answerRegion(catalogEntries)
 }
 
 func watchCatalog(ctx context.Context, s *session, _ none, progress wire.Progress) error {
