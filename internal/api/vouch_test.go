@@ -14,8 +14,8 @@ import (
 
 func TestAPeerVouchesOnlyForItsOwnRegion(t *testing.T) {
 	f := identitytest.New(t, "us", "eu", "ap")
-	s := &Server{Parts: Parts{Region: "us", Keys: f.Keyring("us", "us-1")}}
-	s.Revocations = revocation.New(revocation.Config{Region: "us", View: registry.NewStore().View})
+	s := &Server{Parts: Parts{Region: "us", Keys: f.Keyring("us", "us-1"), View: registry.NewStore().View}}
+	s.Revocations = revocation.New(revocation.Config{Region: "us", View: s.View})
 	token := func(region, name string, ttl time.Duration) string {
 		token, _, err := f.Authority(region).IssueToken(identity.Principal{Region: region, Name: name, Generation: 1}, nil, ttl)
 		if err != nil {
