@@ -122,7 +122,7 @@ func (c crampedHubs) open(t *testing.T, client *rawClient, method, path string) 
 	check(t, err)
 	r.Header = client.header()
 	r.Header.Set("Accept", "text/event-stream")
-	response, err := client.http.Do(r) //nolint:bodyclose // Cleanup closes it
+	response, err := client.http.Do(r)
 	check(t, err)
 	t.Cleanup(func() { _ = response.Body.Close() })
 	return bufio.NewReader(response.Body)

@@ -5,6 +5,7 @@ import itertools
 import json
 import sys
 import time
+from typing import Any
 
 from reach import ReachClient
 
@@ -12,19 +13,19 @@ job = json.loads(sys.stdin.readline())
 service, shape = job["Service"], job["Shape"]
 
 
-def tell(message):
+def tell(message: object) -> None:
     print(json.dumps(message), flush=True)
 
 
-def connect():
+def connect() -> ReachClient:
     return ReachClient(creds=job["Creds"], hub_addr=job["Addresses"])
 
 
-async def provide():
+async def provide() -> None:
     client = connect()
 
     @client.register(name=service, acl=["caller"], schema=job["Operation"]["schema"])
-    async def say(payload: dict):
+    async def say(payload: dict[str, Any]) -> Any:
         return payload
 
     async with client:
@@ -32,10 +33,11 @@ async def provide():
         await asyncio.to_thread(sys.stdin.read)
 
 
-async def run(client, seconds):
-    document, ids, latencies = json.loads(job["Document"]), itertools.count(), []
+async def run(client: ReachClient, seconds: float) -> dict[str, float]:
+    document, ids = json.loads(job["Document"]), itertools.count()
+    latencies: list[float] = []
 
-    async def work():
+    async def work() -> None:
         while (sent := time.monotonic()) < began + seconds:
             payload = {**document, "id": f"{next(ids):016x}"}
             response = await client.invoke(service, "say", payload)
@@ -44,7 +46,9 @@ async def run(client, seconds):
             latencies.append((time.monotonic() - sent) * 1e3)
 
     began = time.monotonic()
-    await asyncio.gather(*(work() for _ in range(shape["Connections"] * shape["InFlight"])))
+    await asyncio.gather(
+        *(work() for _ in range(shape["Connections"] * shape["InFlight"]))
+    )
     elapsed, calls = time.monotonic() - began, len(latencies)
     latencies.sort()
     return {
@@ -56,7 +60,7 @@ async def run(client, seconds):
     }
 
 
-async def call():
+async def call() -> None:
     async with connect() as client:
         tell({})
         while order := await asyncio.to_thread(sys.stdin.readline):

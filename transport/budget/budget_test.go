@@ -171,8 +171,11 @@ func TestSocketsCountAsUnauthenticatedAndThenForTheirIdentity(t *testing.T) {
 	silent, _ := open()
 	var last net.Conn
 	for i := range 5 {
-		if _, last = open(); enter(last, fmt.Sprint(i)) != nil || enter(last, fmt.Sprint(i)) != nil {
-			t.Fatalf("connection %d was refused", i)
+		_, last = open()
+		for request := range 2 {
+			if enter(last, fmt.Sprint(i)) != nil {
+				t.Fatalf("request %d of connection %d was refused", request, i)
+			}
 		}
 	}
 	_, sixth := open()
