@@ -30,11 +30,13 @@ func (v *View) Restored(saved *View, index uint64, recall Recall, admin Holder) 
 	d.renew(max(v.Epoch+1, recall.Epoch))
 	for removal := range v.RemovedRegions() {
 		if known := d.removed.get(removal.Region); known == nil || known.At < removal.At {
-			removal.apply(d)
+			if refusal := removal.apply(d); refusal != nil {
+				return nil, refusal
+			}
 		}
 	}
 	for heed := range v.heeded {
-		heed.apply(d)
+		_ = heed.apply(d) // It names its region.
 	}
 	for known := range v.Identities("") {
 		switch {
@@ -84,7 +86,7 @@ func (d *draft) revokeBelow(r Revocation) {
 func (d *draft) adopt(h Holder) {
 	d.revokeBelow(Revocation(h))
 	if h.Generation == d.Generation(h.Name) && !d.Identity(h.Name).Active() {
-		(&Enrol{Name: h.Name}).apply(d)
+		_ = (&Enrol{Name: h.Name}).apply(d) // It asks for no generation and no grant.
 	}
 }
 
@@ -111,7 +113,7 @@ func (s *Store) Recover(index, epoch uint64, node string) {
 		d.renew(epoch)
 		for hub := range d.Hubs() {
 			if hub.Node != node {
-				(&Dismiss{hub.Node}).apply(d)
+				_ = (&Dismiss{hub.Node}).apply(d) // It never refuses.
 			}
 		}
 	})
