@@ -69,7 +69,7 @@ func startHubs(t *testing.T) (f *testbed.Federation, call func()) {
 	check(t, err)
 	_, err = gone.Provide(t.Context(), reach.Definition{Service: "stock", Version: "gone", ACL: []string{"stock"}},
 		reach.Func("check", func(context.Context, struct{}) (bool, error) { return true, nil }))
-	check(t, errors.Join(err, gone.Close()))
+	check(t, errors.Join(err, gone.Shutdown(t.Context())))
 	return f, func() {
 		for _, version := range []string{"", "gone"} {
 			_, err := client.Invoke(t.Context(), reach.Call{Service: "stock", Operation: "check", Version: version}, nil)
