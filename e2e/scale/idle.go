@@ -11,8 +11,12 @@ import (
 	"github.com/agent-reach/reach/e2e/testbed"
 )
 
-// settleTime lets the links between hubs slow their pings.
-const settleTime = 6 * time.Second
+const (
+	// settleTime lets the links between hubs slow their pings.
+	settleTime = 6 * time.Second
+	// idleTime lets garbage fill what the collector allows it, too.
+	idleTime = time.Minute
+)
 
 // measureIdle looks at a region that does nothing, and times commands against it.
 func (s *study) measureIdle(ctx context.Context) error {
@@ -28,7 +32,7 @@ func (s *study) measureIdle(ctx context.Context) error {
 			}
 			note(fmt.Sprintf("`reach %s`, start to exit", strings.Join(args[:2], " ")), millis(took), "ms", 50)
 		}
-		if err := rest(ctx, settleTime); err != nil {
+		if err := rest(ctx, idleTime); err != nil {
 			return err
 		}
 		spent, err := costOfRest(ctx, 3*time.Second, at.Hubs()...)
