@@ -17,6 +17,7 @@ const (
 )
 
 // Handle sends call to a hub. It sends it again only if it surely did not run.
+// A payload that [wire.IsBulky] need not have been checked, nor need such a response of a [Provision].
 func (l *Link) Handle(ctx context.Context, call *wire.Call) (reply wire.Reply, err error) {
 	if call.Refusal != nil {
 		return reply, call.Refusal

@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/agent-reach/reach/transport/rpc"
 	"github.com/agent-reach/reach/transport/wire"
 )
@@ -50,7 +52,7 @@ func (l *Link) greet(ctx context.Context, route Route) (*session, error) {
 	}
 	s.silence = framer.Silence
 	s.conn = rpc.New(framer, rpc.Service{
-		Calls:   map[string]wire.Handler{wire.MethodExecute: wire.HandlerFunc(l.execute)},
+		Calls:   map[string]wire.Handler{wire.MethodExecute: s.checking(l.execute)},
 		Methods: l.prompts(s),
 		Limits:  wire.TrustedLimits(), Trusting: true,
 	})
@@ -110,8 +112,30 @@ func (s *session) checkSize(size int) *wire.Error {
 	return nil
 }
 
+// checkBulky reads a bulky payload or response, unless it goes as an attachment, which the hub reads.
+func (s *session) checkBulky(body jsontext.Value) *wire.Error {
+	if !wire.IsBulky(body) || s.conn.Attaches(body) {
+		return nil
+	}
+	return wire.CheckJSON(body, 0)
+}
+
+// checking fails a call whose bulky response the hub would have refused, had it been an attachment.
+func (s *session) checking(execute wire.HandlerFunc) wire.HandlerFunc {
+	return func(ctx context.Context, call *wire.Call) (wire.Reply, error) {
+		reply, err := execute(ctx, call)
+		if fault := s.checkBulky(reply.Response); fault != nil {
+			return wire.Reply{}, wire.Fail(wire.AgentError, wire.Yes, "the response cannot be sent: %s", fault.Message)
+		}
+		return reply, err
+	}
+}
+
 // checkCall measures a call exactly only if it is near the limit.
 func (s *session) checkCall(call *wire.Call) *wire.Error {
+	if fault := s.checkBulky(call.Payload); fault != nil {
+		return fault
+	}
 	if int64(len(call.Payload))+paramsBytes < s.messageBytes.Load() {
 		return nil
 	}

@@ -39,10 +39,11 @@ type node struct {
 	// texts and literals are the enum, if there is one: strings by content, the rest as written.
 	texts, literals map[string]bool
 	allOf, anyOf    []*node
-	// delegates spares the walk a second pass over a value that allOf or anyOf has passed.
-	delegates bool
+	// combines says that there is one of those, and delegates that the node says nothing besides.
+	combines, delegates bool
 
 	properties map[string]property
+	spellings  []spelling
 	required   uint64
 	additional *node
 	items      *node
@@ -50,12 +51,6 @@ type node struct {
 	bounds     []bound
 
 	members, elements, characters span
-}
-
-type property struct {
-	node *node
-	// bit is its place in required, or zero.
-	bit uint64
 }
 
 type span struct{ least, most int }
@@ -122,6 +117,7 @@ func (made nodes) of(s *jsonschema.Schema) *node {
 	if s.UniqueItems {
 		n.elements.most = min(n.elements.most, 1)
 	}
+	n.combines = len(n.allOf)+len(n.anyOf) > 0
 	n.delegates = n.onlyRefers()
 	return n
 }
@@ -129,7 +125,7 @@ func (made nodes) of(s *jsonschema.Schema) *node {
 // onlyRefers reports whether n says no more than its allOf and anyOf do, as beside most references.
 func (n *node) onlyRefers() bool {
 	open := spanOf(nil, nil)
-	return len(n.allOf)+len(n.anyOf) > 0 && n.types == anyType && len(n.properties)+len(n.bounds) == 0 &&
+	return n.combines && n.types == anyType && len(n.properties)+len(n.bounds) == 0 &&
 		cmp.Or(n.additional, n.items) == nil && n.pattern == nil && n.members == open && n.elements == open && n.characters == open
 }
 
@@ -178,6 +174,7 @@ func (made nodes) setProperties(n *node, s *jsonschema.Schema) {
 		p.bit |= 1 << i
 		n.properties[name], n.required = p, n.required|p.bit
 	}
+	n.spellings = spellingsOf(n.properties)
 }
 
 func (n *node) addBound(limit *big.Rat, side int, inclusive bool) {

@@ -29,10 +29,12 @@ func (n *node) accepts(value []byte) bool {
 
 // value passes the next value if it fits n.
 func (w *walk) value(n *node) bool {
-	if n == nil {
+	switch {
+	case n == nil:
 		return len(w.skip()) > 0
-	}
-	if w.depth == maxWalkDepth {
+	case !n.combines:
+		return w.fitsOwn(n)
+	case w.depth == maxWalkDepth:
 		return false
 	}
 	w.depth++
@@ -80,26 +82,24 @@ func (w *walk) fitsOwn(n *node) bool {
 	case '[':
 		return n.types&arrayType != 0 && w.array(n)
 	case '"':
-		return n.types&stringType != 0 && n.fitsText(w.skip())
+		size := wire.TextSize(w.data[w.at:])
+		w.at += size
+		return n.types&stringType != 0 && size > 0 && (n.fitsUnread(size) || n.fitsText(w.data[w.at-size:w.at]))
 	}
 	token, kind := w.token()
 	return n.types&kind != 0 && (n.literals == nil || n.literals[string(token)]) &&
 		(kind&(integerType|fractionType) == 0 || n.withinBounds(token))
 }
 
+// fitsUnread reports whether any string of this size fits, quotes included.
+func (n *node) fitsUnread(size int) bool {
+	// A character takes from 1 to 12 bytes.
+	return size-2 <= n.characters.most && (size+9)/12 >= n.characters.least && n.texts == nil && n.pattern == nil
+}
+
 func (n *node) fitsText(quoted []byte) bool {
-	if len(quoted) == 0 {
-		return false
-	}
-	// A character takes from 1 to 12 bytes, so most lengths need no counting.
-	size := len(quoted) - 2
-	uncounted := n.characters.holds(size) && n.characters.holds((size+11)/12)
-	if uncounted && n.texts == nil && n.pattern == nil {
-		return true
-	}
 	text := wire.Text(quoted)
-	return (uncounted || n.characters.holds(utf8.RuneCount(text))) &&
-		(n.texts == nil || n.texts[string(text)]) && (n.pattern == nil || n.pattern.Match(text))
+	return n.characters.holds(utf8.RuneCount(text)) && (n.texts == nil || n.texts[string(text)]) && (n.pattern == nil || n.pattern.Match(text))
 }
 
 func (w *walk) object(n *node) bool {
@@ -107,17 +107,27 @@ func (w *walk) object(n *node) bool {
 	var seen uint64
 	count := 0
 	for ; w.peek() == '"'; w.take(',') {
-		p, declared := n.properties[string(wire.Text(w.skip()))]
-		if !declared {
-			p.node = n.additional
-		}
-		if !w.take(':') || !w.value(p.node) {
+		p, ok := w.name(n)
+		if !ok || !w.value(p.node) {
 			return false
 		}
 		seen |= p.bit
 		count++
 	}
 	return w.take('}') && seen == n.required && n.members.holds(count)
+}
+
+// name passes a member's name and its colon.
+func (w *walk) name(n *node) (p property, ok bool) {
+	if s := n.spelled(w.data[w.at+1:]); s != nil {
+		w.at += 1 + len(s.text)
+		return s.property, true
+	}
+	p, declared := n.properties[string(wire.Text(w.skip()))]
+	if !declared {
+		p.node = n.additional
+	}
+	return p, w.take(':')
 }
 
 func (w *walk) array(n *node) bool {
@@ -143,7 +153,7 @@ func (w *walk) skip() []byte {
 
 // peek returns the next byte that is not white space, or zero at the end.
 func (w *walk) peek() byte {
-	for ; w.at < len(w.data); w.at++ {
+	for ; uint(w.at) < uint(len(w.data)); w.at++ {
 		if c := w.data[w.at]; c > ' ' {
 			return c
 		}

@@ -46,7 +46,7 @@ func (c *Client) Invoke(ctx context.Context, call Call, response any) (Result, e
 	if err := checkTarget(response); err != nil {
 		return Result{}, err
 	}
-	payload, err := encode(call.Payload, "{}")
+	payload, err := encodeBody(call.Payload, "{}")
 	if err != nil {
 		return Result{}, wire.Refuse(InvalidPayload, "the payload cannot be sent: %v", err)
 	}
@@ -84,7 +84,7 @@ func (c *Client) Handle(ctx context.Context, call *WireCall) (Result, error) {
 		sent.Context = chainOf(ctx)
 	}
 	var err error
-	if sent.Payload, err = checkRaw(call.Payload, "{}"); err != nil && sent.Refusal == nil {
+	if sent.Payload, err = encodeBody(call.Payload, "{}"); err != nil && sent.Refusal == nil {
 		sent.Refusal = wire.Refuse(InvalidPayload, "the payload cannot be sent: %v", err)
 	}
 	result, err := c.link.Handle(ctx, &sent)

@@ -45,26 +45,36 @@ func readNumber(in *jsontext.Decoder, set func(stdjson.Number)) error {
 
 // encode returns value as valid JSON. Nothing at all becomes absent.
 func encode(value any, absent string) (JSON, error) {
-	switch value := value.(type) {
-	case nil:
-		return JSON(absent), nil
-	case JSON:
-		return checkRaw(value, absent)
-	case stdjson.RawMessage:
-		return checkRaw(JSON(value), absent)
-	default:
+	raw, isRaw := asRaw(value)
+	switch {
+	case !isRaw:
 		return json.Marshal(value, writeNumbers)
-	}
-}
-
-func checkRaw(raw JSON, absent string) (JSON, error) {
-	if len(raw) == 0 {
+	case len(raw) == 0:
 		return JSON(absent), nil
 	}
 	if fault := wire.CheckJSON(raw, 0); fault != nil {
 		return nil, errors.New(fault.Message)
 	}
 	return raw, nil
+}
+
+// encodeBody is encode for a payload or response. The link has a bulky one checked, once, on its way.
+func encodeBody(value any, absent string) (JSON, error) {
+	if raw, _ := asRaw(value); wire.IsBulky(raw) {
+		return raw, nil
+	}
+	return encode(value, absent)
+}
+
+func asRaw(value any) (raw JSON, ok bool) {
+	switch value := value.(type) {
+	case JSON:
+		return value, true
+	case stdjson.RawMessage:
+		return JSON(value), true
+	default:
+		return nil, value == nil
+	}
 }
 
 // decode reads data, which into may keep.

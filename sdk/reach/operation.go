@@ -14,7 +14,7 @@ type Operation struct {
 	options []Option
 	// in and out are the types of its payload and its response.
 	in, out reflect.Type
-	// run returns valid JSON.
+	// run returns what encodeBody does.
 	run func(ctx context.Context, payload JSON) (JSON, error)
 }
 
@@ -36,7 +36,7 @@ func Func[In, Out any](name string, f func(ctx context.Context, in In) (Out, err
 		if err != nil {
 			return nil, err
 		}
-		return asResponse(encode(out, "null"))
+		return asResponse(encodeBody(out, "null"))
 	}}
 }
 
@@ -47,7 +47,7 @@ func RawFunc(name string, f func(ctx context.Context, payload JSON) (JSON, error
 		if err != nil {
 			return nil, err
 		}
-		return asResponse(checkRaw(response, "null"))
+		return asResponse(encodeBody(response, "null"))
 	}}
 }
 

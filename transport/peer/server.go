@@ -101,7 +101,7 @@ func (s *server) serve(conn *quic.Conn, from Hub) {
 	service.Trusting = from.Region == s.config.Region
 	lanes := make([]stream, laneCount)
 	for i, raw := range first {
-		lanes[i] = newStream(raw, service)
+		lanes[i] = newStream(conn, raw, service)
 	}
 	if !s.admit(conn, lanes) {
 		return
@@ -120,7 +120,7 @@ func (s *server) serve(conn *quic.Conn, from Hub) {
 		if err != nil {
 			return
 		}
-		streams.Go(func() { newStream(raw, service).run(s.open) })
+		streams.Go(func() { newStream(conn, raw, service).run(s.open) })
 	}
 }
 

@@ -65,7 +65,7 @@ func (s *session) openLanes() error {
 		if err != nil {
 			return err
 		}
-		lane := newStream(raw, rpc.Service{Methods: s, Trusting: s.link.isSibling()})
+		lane := newStream(s.conn, raw, rpc.Service{Methods: s, Trusting: s.link.isSibling()})
 		if err := lane.framer.WriteFrames([][]byte{nil}); err != nil {
 			return err
 		}
@@ -110,7 +110,7 @@ func (s *session) openStream() (own stream, release func(), err error) {
 	if err != nil {
 		return stream{}, nil, wire.Unreachable("no stream to hub %s could be opened: %v", s.link.hub, err)
 	}
-	own = newStream(raw, rpc.Service{Trusting: s.link.isSibling()})
+	own = newStream(s.conn, raw, rpc.Service{Trusting: s.link.isSibling()})
 	ctx, release := context.WithCancel(context.Background())
 	s.running.Go(func() { own.run(ctx) })
 	return own, release, nil

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// protocol changes whenever streams or pings change their form.
-	protocol = "reach-peer/1"
+	// The protocol changes whenever streams or pings change their form. The second adds attachments.
+	plainProtocol, attachingProtocol = "reach-peer/1", "reach-peer/2"
 	// maxStreams bounds the large calls and streamed requests on one connection.
 	maxStreams = 4096
 	// handshakeTimeout leaves room for lost packets on the longest paths.
@@ -61,8 +61,12 @@ func quicConfig() *quic.Config {
 
 func withProtocol(config *tls.Config) *tls.Config {
 	config = config.Clone()
-	config.NextProtos = []string{protocol}
+	config.NextProtos = []string{attachingProtocol, plainProtocol}
 	return config
+}
+
+func attaches(conn *quic.Conn) bool {
+	return conn.ConnectionState().TLS.NegotiatedProtocol == attachingProtocol
 }
 
 // dial resolves address afresh. Successive attempts take turns among its IP addresses.

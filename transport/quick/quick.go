@@ -5,3 +5,17 @@
 // writing thread its CPU for a moment. The scheduler takes that for a blocked
 // call, hands the goroutines to another thread, and then looks every 20 µs for more.
 package quick
+
+import (
+	"context"
+	"net"
+)
+
+// Dial is [net.Dialer.DialContext] for a TCP network.
+func Dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return New(conn.(*net.TCPConn)), nil
+}

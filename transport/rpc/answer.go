@@ -24,7 +24,7 @@ func (c *Conn) respond(t *task, r *response) {
 	}
 	b, ok := c.beginAnswer(t.caller, &t.hold, r.size())
 	if running := c.server.release(); ok {
-		c.send(r.append(b, t.id), running == 0)
+		c.send(c.appendResponse(b, t.id, r), running == 0)
 	}
 }
 

@@ -10,10 +10,6 @@ import (
 	"github.com/go-json-experiment/json"
 )
 
-// crowdPart of a provider's calls in flight is open to each caller once the
-// connection is full, so that whoever filled it does not shut out the others.
-const crowdPart = 8
-
 // Call sends call by one of the call methods and waits for the answer. It
 // enforces the call's timeout unless the other end is yet to route the call.
 func (c *Conn) Call(ctx context.Context, method string, call *wire.Call) (wire.Reply, error) {
@@ -29,9 +25,8 @@ func (c *Conn) Call(ctx context.Context, method string, call *wire.Call) (wire.R
 	s := sender{who: budget.CallerOf(call)}
 	if limit := c.server.Limits.CallsInFlight; method == wire.MethodExecute && running > limit {
 		defer c.outbound.crowd(s.who, -1)
-		if c.outbound.crowd(s.who, 1) > max(1, limit/crowdPart) {
-			return wire.Reply{}, wire.Refuse(wire.Overloaded,
-				"the provider's connection has %d calls in flight (limits.calls_in_flight); wait for some to finish, or add an instance", limit)
+		if refusal := c.outbound.admitExcess(s.who, limit); refusal != nil {
+			return wire.Reply{}, refusal
 		}
 	}
 	var b []byte
@@ -47,7 +42,7 @@ func (c *Conn) Call(ctx context.Context, method string, call *wire.Call) (wire.R
 	}
 	// Behind anything unread the write could block, and the call would miss its deadline.
 	allRead := c.answered.Load() == c.outbox.numbered
-	number := c.send(wire.AppendCall(b, p.id, method, call), running == 1 && allRead)
+	number := c.send(c.appendCall(b, p.id, method, call), running == 1 && allRead)
 	return c.await(ctx, p, number, &clock, call.Progress)
 }
 

@@ -50,6 +50,7 @@ const (
 type Conn struct {
 	framer   Framer
 	buffered bool
+	attaches bool
 	server   server
 	outbox   outbox
 	outbound outbound
@@ -70,6 +71,9 @@ type Conn struct {
 func New(framer Framer, service Service) *Conn {
 	c := &Conn{framer: framer, draining: make(chan struct{}), writer: make(chan struct{})}
 	_, c.buffered = framer.(Buffered)
+	if attaching, ok := framer.(Attaching); ok {
+		c.attaches = attaching.Attaches()
+	}
 	c.ended, c.end = context.WithCancelCause(context.Background())
 	c.server.Service, c.server.outbound = service, &c.outbound
 	c.outbox.init(service.Backlog)
@@ -92,7 +96,7 @@ func (c *Conn) Run() error {
 
 func (c *Conn) read() error {
 	newDecoder := func() wire.Decoder {
-		return wire.Decoder{Depth: c.server.Limits.JSONDepth, Trusting: c.server.Trusting, ExpectsReply: expectsReply}
+		return wire.Decoder{Depth: c.server.Limits.JSONDepth, Trusting: c.server.Trusting, Attachments: c.attaches, ExpectsReply: expectsReply}
 	}
 	decoder, m := newDecoder(), newMessage()
 	for lastBytes := 0; ; {

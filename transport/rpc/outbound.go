@@ -11,8 +11,13 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-// maxSpare bounds the finished requests that a connection keeps for reuse.
-const maxSpare = 1024
+const (
+	// maxSpare bounds the finished requests that a connection keeps for reuse.
+	maxSpare = 1024
+	// crowdPart of a provider's calls in flight is open to each caller once the
+	// connection is full, so that whoever filled it does not shut out the others.
+	crowdPart = 8
+)
 
 // outbound holds the requests that this end has sent.
 type outbound struct {
@@ -44,6 +49,15 @@ func (o *outbound) add(method string, room wire.Room) (p *pending, running int) 
 	running = len(o.pending)
 	o.mu.Unlock()
 	return p, running
+}
+
+// admitExcess counts a call that is over the connection's limit, even if it refuses it.
+func (o *outbound) admitExcess(who budget.Identity, limit int) *wire.Error {
+	if o.crowd(who, 1) <= max(1, limit/crowdPart) {
+		return nil
+	}
+	return wire.Refuse(wire.Overloaded,
+		"the provider's connection has %d calls in flight (limits.calls_in_flight); wait for some to finish, or add an instance", limit)
 }
 
 // crowd changes a caller's excess, and returns it.

@@ -21,6 +21,8 @@ type Decoder struct {
 	// Trusting says that the sender is this end's own hub, which has read each
 	// payload already. They are then only measured.
 	Trusting bool
+	// Attachments says that the sender has agreed on them.
+	Attachments bool
 	// ExpectsReply says whether the result with this id is a [Reply]. It may be nil.
 	ExpectsReply func(id jsontext.Value) bool
 
@@ -48,8 +50,15 @@ func Split(frame []byte, limit int) (messages []jsontext.Value, isArray bool) {
 
 // Decode reads frame into m.
 func (d *Decoder) Decode(frame []byte, m *Message) {
+	var body []byte
+	if d.Attachments {
+		frame, body, _ = bytes.Cut(frame, []byte{attachmentMark})
+	}
 	if d.plain.trusting = d.Trusting; d.decode(frame, m, quick) != nil {
 		d.decodeClosely(frame, m)
+	}
+	if body != nil {
+		d.attach(body, m)
 	}
 }
 

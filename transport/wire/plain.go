@@ -1,7 +1,5 @@
 package wire
 
-import "bytes"
-
 const (
 	plainDepth   = 32
 	plainMembers = 256
@@ -20,20 +18,10 @@ type plainReader struct {
 	at   int
 	// trusting passes over objects and arrays unchecked.
 	trusting bool
-	// names holds the members so far of all open objects, to notice duplicates.
-	names []span
-	// open holds the objects that were entered, as against passed over whole.
-	open []object
-}
-
-type span struct{ start, end int }
-
-// object is one that is being read.
-type object struct {
-	// first is where its members begin in names.
-	first int
-	// marks has a bit for each name. Names with different bits need no comparing.
-	marks uint64
+	// names holds, for each depth, those of the latest object there.
+	names [][]memberName
+	// open holds how many members were read of each object that was entered, as against passed over whole.
+	open []int
 }
 
 func (r *plainReader) reset(data []byte) {
@@ -49,19 +37,18 @@ func (r *plainReader) peek() (c byte) {
 func (r *plainReader) ended() bool { return r.peek() == 0 && r.at == len(r.data) }
 
 // enter begins the object at whose bracket the reader stands.
-func (r *plainReader) enter() {
-	r.at, r.open = r.at+1, append(r.open, object{first: len(r.names)})
-}
+func (r *plainReader) enter() { r.at, r.open = r.at+1, append(r.open, 0) }
 
 // member returns the next name of the entered object, or leaves the object.
 func (r *plainReader) member() (name []byte, ok bool) {
-	last := len(r.open) - 1
-	if r.at, ok = r.name(&r.open[last], r.at); !ok {
-		r.open = r.open[:last]
+	depth := len(r.open) - 1
+	index := r.open[depth]
+	if r.at, ok = r.name(r.at, depth, index); !ok {
+		r.open = r.open[:depth]
 		return nil, false
 	}
-	latest := r.names[len(r.names)-1]
-	return r.data[latest.start:latest.end], true
+	r.open[depth]++
+	return r.names[depth][index].text.of(r.data), true
 }
 
 // value returns the next value, or nil on giving up.
@@ -93,12 +80,24 @@ func (r *plainReader) pass(at, depth int) int {
 	case kind == '[':
 		return r.passElements(at+1, depth+1)
 	}
-	o := object{first: len(r.names)}
-	at, more := r.name(&o, at+1)
-	for more {
-		at, more = r.name(&o, r.pass(at, depth+1))
+	return r.passMembers(at+1, depth)
+}
+
+func (r *plainReader) passMembers(at, depth int) int {
+	for index := 0; ; index++ {
+		if size := r.repeated(at, depth, index); size > 0 {
+			at += size
+		} else if next, more := r.name(at, depth, index); more {
+			at = next
+		} else {
+			return next
+		}
+		if at < len(r.data) && r.data[at] == '"' {
+			at, _ = passText(r.data, at)
+		} else {
+			at = r.pass(at, depth+1)
+		}
 	}
-	return at
 }
 
 func (r *plainReader) passElements(at, depth int) int {
@@ -113,38 +112,4 @@ func (r *plainReader) passElements(at, depth int) int {
 			return givenUp
 		}
 	}
-}
-
-// name adds the next name of o to names and reads past its colon, or reads the closing bracket.
-func (r *plainReader) name(o *object, at int) (next int, ok bool) {
-	data, earlier := r.data, r.names[o.first:]
-	c, at := nextByte(data, at)
-	if c == '}' {
-		r.names = r.names[:o.first]
-		return at + 1, false
-	}
-	if len(earlier) > 0 {
-		if c != ',' || len(earlier) == plainMembers {
-			return givenUp, false
-		}
-		c, at = nextByte(data, at+1)
-	}
-	if c != '"' {
-		return givenUp, false
-	}
-	end, escaped := passText(data, at)
-	if c, next = nextByte(data, end); escaped || c != ':' {
-		return givenUp, false
-	}
-	name := data[at+1 : end-1]
-	mark := uint64(1) << ((uint(len(name))*7 + uint(data[at+1]) + uint(data[end-2])*3) % 64)
-	if o.marks&mark != 0 {
-		for _, other := range earlier {
-			if bytes.Equal(data[other.start:other.end], name) {
-				return givenUp, false
-			}
-		}
-	}
-	o.marks, r.names = o.marks|mark, append(r.names, span{at + 1, end - 1})
-	return next + 1, true
 }

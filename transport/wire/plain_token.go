@@ -3,7 +3,10 @@ package wire
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/hex"
 	"math/bits"
+	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -110,20 +113,30 @@ func runesSize(b []byte) (size int) {
 	return size
 }
 
-// escapeSize measures the escape at the start of b. It is zero for a wrong one, and for a surrogate.
+// escapeSize measures the escape at the start of b, or the two of a surrogate pair. It is zero for a wrong one.
 func escapeSize(b []byte) int {
-	if len(b) >= 2 && bytes.IndexByte([]byte(`"\/bfnrt`), b[1]) >= 0 {
+	if len(b) >= 2 && strings.IndexByte(`"\/bfnrt`, b[1]) >= 0 {
 		return 2
 	}
-	if len(b) < 6 || b[1] != 'u' || b[2]|0x20 == 'd' && b[3] > '7' {
-		return 0
+	first, ok := escapedUnit(b)
+	if ok && !utf16.IsSurrogate(first) {
+		return unitBytes
 	}
-	for _, c := range b[2:6] {
-		if c-'0' > 9 && (c|0x20)-'a' > 5 {
-			return 0
-		}
+	if second, paired := escapedUnit(b[min(unitBytes, len(b)):]); ok && paired && utf16.DecodeRune(first, second) != utf8.RuneError {
+		return 2 * unitBytes
 	}
-	return 6
+	return 0
+}
+
+const unitBytes = len(`\u0000`)
+
+func escapedUnit(b []byte) (unit rune, ok bool) {
+	if len(b) < unitBytes || b[0] != '\\' || b[1] != 'u' {
+		return 0, false
+	}
+	var value [2]byte
+	_, err := hex.Decode(value[:], b[2:unitBytes])
+	return rune(binary.BigEndian.Uint16(value[:])), err == nil
 }
 
 // specialBytes tests the first eight bytes of b. The lowest bit that it sets marks

@@ -24,7 +24,7 @@ func ValueSize(data []byte) int {
 	}
 	switch data[0] {
 	case '"':
-		return textEnd(data, 1)
+		return TextSize(data)
 	case '{', '[':
 		return containerSize(data)
 	}
@@ -34,6 +34,22 @@ func ValueSize(data []byte) int {
 		}
 	}
 	return len(data)
+}
+
+// TextSize is [ValueSize] for data that starts with a quote.
+func TextSize(data []byte) int {
+	// Most strings are short and have no escapes.
+	at := 1
+	for ; at < longText/2 && at+8 <= len(data); at += 8 {
+		word := binary.LittleEndian.Uint64(data[at:])
+		if marks := bytesEqual(word, '"') | bytesEqual(word, '\\'); marks != 0 {
+			if at += bits.TrailingZeros64(marks) / 8; data[at] == '"' {
+				return at + 1
+			}
+			break
+		}
+	}
+	return textEnd(data, at)
 }
 
 // textEnd finds the end of the string that at lies in, or returns zero.

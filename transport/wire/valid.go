@@ -11,8 +11,13 @@ import (
 func CheckJSON(value jsontext.Value, depth int) *Error {
 	s := scanners.Get().(*scanner)
 	defer s.release()
+	return s.checkWhole(value, strict, depth)
+}
+
+// checkWhole reads what is not plain in closeMode.
+func (s *scanner) checkWhole(value jsontext.Value, closeMode strictness, depth int) *Error {
 	if s.readWhole(value, quick) != nil {
-		if err := s.readWhole(value, strict); err != nil {
+		if err := s.readWhole(value, closeMode); err != nil {
 			return refusedJSON(err)
 		}
 	}

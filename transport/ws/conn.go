@@ -27,8 +27,9 @@ const (
 	readBufferBytes = 8 << 10
 	// secureBufferBytes is less because TLS buffers whole records, and every idle connection holds one.
 	secureBufferBytes = 2 << 10
-	// writeBufferBytes is a multiple of the largest TLS record.
-	writeBufferBytes = 64 << 10
+	// recordBytes is the most that TLS writes at once.
+	recordBytes      = 16 << 10
+	writeBufferBytes = 4 * recordBytes
 	closeTimeout     = 100 * time.Millisecond
 
 	defaultTimeout = 15 * time.Second
@@ -59,7 +60,8 @@ func (o Options) withDefaults() Options {
 type Conn struct {
 	socket  *socket
 	options Options
-	state   ws.State
+	// kind is binary where attachments are agreed, since those may not be text.
+	kind ws.OpCode
 
 	reader    wsutil.Reader
 	unread    bool        // the rest of an oversized message is still to come
@@ -75,14 +77,17 @@ type Conn struct {
 }
 
 // newConn takes over a connection whose handshake is done. early is what was read past it.
-func newConn(conn net.Conn, early *bufio.Reader, state ws.State, options Options) *Conn {
+func newConn(conn net.Conn, early *bufio.Reader, state ws.State, agreed ws.Handshake, options Options) *Conn {
 	options = options.withDefaults()
 	c := &Conn{
 		socket:  &socket{Conn: conn, timeout: options.Timeout},
 		options: options,
-		state:   state,
+		kind:    ws.OpText,
 		pong:    make(chan []byte, 1),
 		closed:  make(chan struct{}),
+	}
+	if agreed.Protocol == attachingProtocol {
+		c.kind = ws.OpBinary
 	}
 	if state.ClientSide() {
 		c.masks = newMasks()
@@ -147,12 +152,22 @@ func (c *Conn) control(header ws.Header, frame io.Reader) error {
 
 var errClosedByPeer = errors.New("the other end closed the connection")
 
-// WriteFrames sends each frame as a text message.
+// WriteFrames sends each frame as one message.
 func (c *Conn) WriteFrames(frames [][]byte) error {
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	return c.write(ws.OpText, frames...)
+	size := 0
+	for _, frame := range frames {
+		size += len(frame)
+	}
+	if size > recordBytes {
+		defer c.socket.cork()()
+	}
+	return c.write(c.kind, frames...)
 }
+
+// Attaches implements [rpc.Attaching].
+func (c *Conn) Attaches() bool { return c.kind == ws.OpBinary }
 
 // Buffered implements [rpc.Buffered]: the kernel takes what is written.
 func (*Conn) Buffered() {}
