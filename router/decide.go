@@ -16,7 +16,7 @@ func (f *flight) request(t *target) policy.Request {
 		Caller:  call.Caller,
 		Service: t.definition.Service, Namespace: t.definition.Namespace, Version: t.definition.Version, Region: t.region,
 		Operation: t.Name, Capability: t.SharedID, Timeout: timeout,
-		Intent: call.Intent, OwnIntent: t.Intent, TraceID: call.TraceID, Hints: call.Hints, Payload: call.Payload,
+		Intent: call.Intent, OwnIntent: t.Intent, TraceID: call.TraceID, Hints: call.Hints, Payload: call.Payload, Outline: call.Outline,
 		Risk: f.Risk.Score(call.Caller),
 	}
 }

@@ -39,8 +39,8 @@ type node struct {
 	// texts and literals are the enum, if there is one: strings by content, the rest as written.
 	texts, literals map[string]bool
 	allOf, anyOf    []*node
-	// combines says that there is one of those, and delegates that the node says nothing besides.
-	combines, delegates bool
+	// combines says that there is one of those, and nothing else. What else the schema says is last in allOf.
+	combines bool
 
 	properties map[string]property
 	spellings  []spelling
@@ -117,15 +117,26 @@ func (made nodes) of(s *jsonschema.Schema) *node {
 	if s.UniqueItems {
 		n.elements.most = min(n.elements.most, 1)
 	}
-	n.combines = len(n.allOf)+len(n.anyOf) > 0
-	n.delegates = n.onlyRefers()
+	if len(n.allOf)+len(n.anyOf) > 0 {
+		n.combine()
+	}
 	return n
 }
 
-// onlyRefers reports whether n says no more than its allOf and anyOf do, as beside most references.
-func (n *node) onlyRefers() bool {
+// combine moves n's own keywords into a part of their own.
+func (n *node) combine() {
+	own := *n
+	own.allOf, own.anyOf = nil, nil
+	*n = node{allOf: n.allOf, anyOf: n.anyOf, combines: true}
+	if !own.isOpen() {
+		n.allOf = append(n.allOf, &own)
+	}
+}
+
+// isOpen reports whether n says nothing, as beside most references.
+func (n *node) isOpen() bool {
 	open := spanOf(nil, nil)
-	return n.combines && n.types == anyType && len(n.properties)+len(n.bounds) == 0 &&
+	return n.types == anyType && len(n.properties)+len(n.bounds) == 0 &&
 		cmp.Or(n.additional, n.items) == nil && n.pattern == nil && n.members == open && n.elements == open && n.characters == open
 }
 
@@ -190,9 +201,6 @@ func (n *node) addBound(limit *big.Rat, side int, inclusive bool) {
 }
 
 func (n *node) withinBounds(number []byte) bool {
-	if len(n.bounds) == 0 {
-		return true
-	}
 	// A longer one would be copied to the heap.
 	if len(number) > 32 {
 		return false

@@ -15,80 +15,117 @@ const (
 
 // walk checks valid JSON against nodes in one pass, where it lies. True means
 // that the value fits. False means nothing: the library decides.
+//
+// Its methods take a position and return how far they have read, which keeps that in a register.
 type walk struct {
 	data  []byte
-	at    int
 	fuel  int
 	depth int
 }
 
 func (n *node) accepts(value []byte) bool {
 	w := walk{data: value, fuel: spareBytes + rereads*len(value)}
-	return w.value(n)
-}
-
-// value passes the next value if it fits n.
-func (w *walk) value(n *node) bool {
-	switch {
-	case n == nil:
-		return len(w.skip()) > 0
-	case !n.combines:
-		return w.fitsOwn(n)
-	case w.depth == maxWalkDepth:
-		return false
-	}
-	w.depth++
-	fits := w.fitsAll(n)
-	w.depth--
+	_, fits := w.value(n, 0)
 	return fits
 }
 
-// fitsAll reads the value once for each part of n that has something to say about it.
-func (w *walk) fitsAll(n *node) bool {
-	start := w.at
-	for i, part := range n.allOf {
-		if i > 0 && !w.rewind(start) || !w.value(part) {
-			return false
-		}
+func (w *walk) value(n *node, at int) (end int, fits bool) {
+	first, at := peek(w.data, at)
+	switch {
+	case n == nil:
+		size := wire.ValueSize(w.data[at:])
+		return at + size, size > 0
+	case n.combines:
+		return w.combination(n, at)
+	case first == '"':
+		size := wire.TextSize(w.data[at:])
+		return at + size, n.types&stringType != 0 && size > 0 && (n.fitsUnread(size) || n.fitsText(w.data[at:at+size]))
+	case first == '{' && n.types&objectType != 0:
+		return w.object(n, at+1)
+	case first == '[' && n.types&arrayType != 0:
+		return w.array(n, at+1)
+	case first == '{' || first == '[':
+		return at, false
 	}
-	if len(n.anyOf) > 0 && !w.fitsAny(n.anyOf, start) {
-		return false
-	}
-	return n.delegates || (w.at == start || w.rewind(start)) && w.fitsOwn(n)
+	token, kind := tokenOf(w.data[at:])
+	return at + len(token), n.types&kind != 0 && (n.literals == nil || n.literals[string(token)]) &&
+		(n.bounds == nil || kind&(integerType|fractionType) == 0 || n.withinBounds(token))
 }
 
-func (w *walk) fitsAny(alternatives []*node, start int) bool {
-	for _, part := range alternatives {
-		if !w.rewind(start) {
-			break
-		}
-		if w.value(part) {
-			return true
+// combination reads the value once for each part of n.
+func (w *walk) combination(n *node, start int) (end int, fits bool) {
+	if w.depth == maxWalkDepth {
+		return start, false
+	}
+	w.depth++
+	end, fits = start, true
+	for i := 0; fits && i < len(n.allOf); i++ {
+		end, fits = w.again(n.allOf[i], start, end)
+	}
+	if fits && len(n.anyOf) > 0 {
+		fits = false
+		for i := 0; !fits && i < len(n.anyOf); i++ {
+			end, fits = w.again(n.anyOf[i], start, end)
 		}
 	}
-	return false
+	w.depth--
+	return end, fits
 }
 
-func (w *walk) rewind(to int) bool {
-	w.fuel -= w.at - to + 1
-	w.at = to
-	return w.fuel > 0
-}
-
-func (w *walk) fitsOwn(n *node) bool {
-	switch w.peek() {
-	case '{':
-		return n.types&objectType != 0 && w.object(n)
-	case '[':
-		return n.types&arrayType != 0 && w.array(n)
-	case '"':
-		size := wire.TextSize(w.data[w.at:])
-		w.at += size
-		return n.types&stringType != 0 && size > 0 && (n.fitsUnread(size) || n.fitsText(w.data[w.at-size:w.at]))
+// again goes back to start, and pays for what was read since.
+func (w *walk) again(n *node, start, read int) (end int, fits bool) {
+	if w.fuel -= read - start + 1; w.fuel <= 0 {
+		return start, false
 	}
-	token, kind := w.token()
-	return n.types&kind != 0 && (n.literals == nil || n.literals[string(token)]) &&
-		(kind&(integerType|fractionType) == 0 || n.withinBounds(token))
+	return w.value(n, start)
+}
+
+func (w *walk) object(n *node, at int) (end int, fits bool) {
+	data := w.data
+	var seen uint64
+	count := 0
+	c, at := peek(data, at)
+	for ; c == '"'; count++ {
+		var p property
+		if s := n.spelled(data[at+1:]); s != nil {
+			p, at = s.property, at+1+len(s.text)
+		} else if p, at, fits = n.lookUp(data, at); !fits {
+			return at, false
+		}
+		if at, fits = w.value(p.node, at); !fits {
+			return at, false
+		}
+		seen |= p.bit
+		if c, at = peek(data, at); c == ',' {
+			c, at = peek(data, at+1)
+		}
+	}
+	return at + 1, c == '}' && seen == n.required && n.members.holds(count)
+}
+
+// lookUp passes a member's name and its colon.
+func (n *node) lookUp(data []byte, at int) (p property, next int, ok bool) {
+	size := wire.TextSize(data[at:])
+	p, declared := n.properties[string(wire.Text(data[at:at+size]))]
+	if !declared {
+		p.node = n.additional
+	}
+	c, at := peek(data, at+size)
+	return p, at + 1, c == ':'
+}
+
+func (w *walk) array(n *node, at int) (end int, fits bool) {
+	count := 0
+	c, at := peek(w.data, at)
+	for ; c != ']'; count++ {
+		if at, fits = w.value(n.items, at); !fits {
+			return at, false
+		}
+		if c, at = peek(w.data, at); c == ',' {
+			at++
+		}
+	}
+	return at + 1, n.elements.holds(count)
 }
 
 // fitsUnread reports whether any string of this size fits, quotes included.
@@ -102,93 +139,37 @@ func (n *node) fitsText(quoted []byte) bool {
 	return n.characters.holds(utf8.RuneCount(text)) && (n.texts == nil || n.texts[string(text)]) && (n.pattern == nil || n.pattern.Match(text))
 }
 
-func (w *walk) object(n *node) bool {
-	w.at++
-	var seen uint64
-	count := 0
-	for ; w.peek() == '"'; w.take(',') {
-		p, ok := w.name(n)
-		if !ok || !w.value(p.node) {
-			return false
-		}
-		seen |= p.bit
-		count++
-	}
-	return w.take('}') && seen == n.required && n.members.holds(count)
-}
-
-// name passes a member's name and its colon.
-func (w *walk) name(n *node) (p property, ok bool) {
-	if s := n.spelled(w.data[w.at+1:]); s != nil {
-		w.at += 1 + len(s.text)
-		return s.property, true
-	}
-	p, declared := n.properties[string(wire.Text(w.skip()))]
-	if !declared {
-		p.node = n.additional
-	}
-	return p, w.take(':')
-}
-
-func (w *walk) array(n *node) bool {
-	w.at++
-	count := 0
-	for ; !w.take(']'); w.take(',') {
-		if !w.value(n.items) {
-			return false
-		}
-		count++
-	}
-	return n.elements.holds(count)
-}
-
-// skip passes any value, and returns it.
-func (w *walk) skip() []byte {
-	w.peek()
-	rest := w.data[w.at:]
-	size := wire.ValueSize(rest)
-	w.at += size
-	return rest[:size]
-}
-
-// peek returns the next byte that is not white space, or zero at the end.
-func (w *walk) peek() byte {
-	for ; uint(w.at) < uint(len(w.data)); w.at++ {
-		if c := w.data[w.at]; c > ' ' {
-			return c
+// peek finds the next byte that is not white space. It is zero at the end.
+func peek(data []byte, at int) (c byte, found int) {
+	for ; uint(at) < uint(len(data)); at++ {
+		if c = data[at]; c > ' ' {
+			return c, at
 		}
 	}
-	return 0
+	return 0, at
 }
 
-func (w *walk) take(c byte) bool {
-	if w.peek() != c {
-		return false
+// tokenOf reads a number, a boolean or null. 1.0 counts as a fraction, which errs towards the library.
+func tokenOf(rest []byte) (token []byte, kind typeSet) {
+	if len(rest) == 0 {
+		return nil, 0
 	}
-	w.at++
-	return true
-}
-
-// token passes a number, a boolean or null. 1.0 counts as a fraction, which errs towards the library.
-func (w *walk) token() (token []byte, kind typeSet) {
-	rest, size := w.data[w.at:], 0
-	kind = integerType
-	for _, c := range rest {
-		if c <= ' ' || c == ',' || c == '}' || c == ']' {
-			break
-		}
-		if size++; c == '.' || c > '9' {
+	switch rest[0] {
+	case 'n':
+		return rest[:min(len("null"), len(rest))], nullType
+	case 't':
+		return rest[:min(len("true"), len(rest))], booleanType
+	case 'f':
+		return rest[:min(len("false"), len(rest))], booleanType
+	}
+	size := 1
+	for kind = integerType; size < len(rest); size++ {
+		if c := rest[size]; c-'0' > 9 {
+			if c <= ' ' || c == ',' || c == '}' || c == ']' {
+				break
+			}
 			kind = fractionType
 		}
-	}
-	w.at += size
-	switch {
-	case size == 0:
-		kind = 0
-	case rest[0] == 'n':
-		kind = nullType
-	case rest[0] == 't' || rest[0] == 'f':
-		kind = booleanType
 	}
 	return rest[:size], kind
 }

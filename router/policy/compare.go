@@ -48,7 +48,7 @@ func (c *condition) test(r *Request) outcome {
 			result = c.isValue(lookUp(hint, c.path[1:]))
 		}
 	case fieldPayload:
-		result = c.isValue(lookUp(r.Payload, c.path))
+		result = c.isValue(r.inPayload(c.path))
 	default:
 		result = c.isText(r.text(c.field))
 	}

@@ -7,6 +7,18 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
+// inPayload is lookUp in the request's payload.
+func (r *Request) inPayload(path []string) []byte {
+	if r.Outline == nil || len(path) == 0 {
+		return lookUp(r.Payload, path)
+	}
+	s := search{name: path[0]}
+	for _, m := range r.Outline {
+		s.meet(m.Name, m.Value)
+	}
+	return lookUp(s.result(), path[1:])
+}
+
 // lookUp returns the value at a path in valid JSON. It returns nil if there is
 // none, or if a provider could read another: a key on the way is also there in
 // another case.
@@ -22,16 +34,33 @@ func lookUp(value []byte, path []string) []byte {
 	return value
 }
 
-func member(object []byte, name string) (found []byte) {
+func member(object []byte, name string) []byte {
+	s := search{name: name}
 	for key, value := range wire.Members(object) {
-		if equalFold(name, key) {
-			if found != nil || string(key) != name {
-				return nil
-			}
-			found = value
-		}
+		s.meet(key, value)
 	}
-	return found
+	return s.result()
+}
+
+// search looks for one name among an object's members.
+type search struct {
+	name      string
+	found     []byte
+	ambiguous bool
+}
+
+func (s *search) meet(key, value []byte) {
+	if equalFold(s.name, key) {
+		s.ambiguous = s.ambiguous || s.found != nil || string(key) != s.name
+		s.found = value
+	}
+}
+
+func (s *search) result() []byte {
+	if s.ambiguous {
+		return nil
+	}
+	return s.found
 }
 
 func element(array []byte, step string) []byte {

@@ -38,6 +38,8 @@ type Request struct {
 	Hints                      map[string]jsontext.Value
 	// Payload is valid JSON, or empty.
 	Payload jsontext.Value
+	// Outline is as in a [wire.Call].
+	Outline []wire.Member
 	Risk    int
 }
 

@@ -84,7 +84,7 @@ func (c *Client) Handle(ctx context.Context, call *WireCall) (Result, error) {
 		sent.Context = chainOf(ctx)
 	}
 	var err error
-	if sent.Payload, err = encodeBody(call.Payload, "{}"); err != nil && sent.Refusal == nil {
+	if sent.Payload, err = checkBody(call.Payload, "{}"); err != nil && sent.Refusal == nil {
 		sent.Refusal = wire.Refuse(InvalidPayload, "the payload cannot be sent: %v", err)
 	}
 	result, err := c.link.Handle(ctx, &sent)

@@ -44,12 +44,26 @@ func readNumber(in *jsontext.Decoder, set func(stdjson.Number)) error {
 }
 
 // encode returns value as valid JSON. Nothing at all becomes absent.
-func encode(value any, absent string) (JSON, error) {
-	raw, isRaw := asRaw(value)
-	switch {
-	case !isRaw:
+func encode(value any, absent string) (JSON, error) { return encodeWith(checkRaw, value, absent) }
+
+// encodeBody is encode for a payload or response.
+func encodeBody(value any, absent string) (JSON, error) { return encodeWith(checkBody, value, absent) }
+
+func encodeWith(check func(raw JSON, absent string) (JSON, error), value any, absent string) (JSON, error) {
+	switch value := value.(type) {
+	case nil:
+		return JSON(absent), nil
+	case JSON:
+		return check(value, absent)
+	case stdjson.RawMessage:
+		return check(JSON(value), absent)
+	default:
 		return json.Marshal(value, writeNumbers)
-	case len(raw) == 0:
+	}
+}
+
+func checkRaw(raw JSON, absent string) (JSON, error) {
+	if len(raw) == 0 {
 		return JSON(absent), nil
 	}
 	if fault := wire.CheckJSON(raw, 0); fault != nil {
@@ -58,23 +72,12 @@ func encode(value any, absent string) (JSON, error) {
 	return raw, nil
 }
 
-// encodeBody is encode for a payload or response. The link has a bulky one checked, once, on its way.
-func encodeBody(value any, absent string) (JSON, error) {
-	if raw, _ := asRaw(value); wire.IsBulky(raw) {
+// checkBody leaves a bulky payload or response to the link, which has it checked once on its way.
+func checkBody(raw JSON, absent string) (JSON, error) {
+	if wire.IsBulky(raw) {
 		return raw, nil
 	}
-	return encode(value, absent)
-}
-
-func asRaw(value any) (raw JSON, ok bool) {
-	switch value := value.(type) {
-	case JSON:
-		return value, true
-	case stdjson.RawMessage:
-		return JSON(value), true
-	default:
-		return nil, value == nil
-	}
+	return checkRaw(raw, absent)
 }
 
 // decode reads data, which into may keep.

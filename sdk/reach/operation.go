@@ -47,7 +47,7 @@ func RawFunc(name string, f func(ctx context.Context, payload JSON) (JSON, error
 		if err != nil {
 			return nil, err
 		}
-		return asResponse(encodeBody(response, "null"))
+		return asResponse(checkBody(response, "null"))
 	}}
 }
 

@@ -136,7 +136,9 @@ func (o *outbox) take() ([][]byte, bool) {
 		<-o.wake
 		o.mu.Lock()
 	}
-	if len(o.queued.bytes) < smallBatchBytes {
+	// Senders that are ready to run get their turn, for as long as that adds to the batch.
+	for before := 0; before < len(o.queued.bytes) && len(o.queued.bytes) < smallBatchBytes; {
+		before = len(o.queued.bytes)
 		o.mu.Unlock()
 		runtime.Gosched()
 		o.mu.Lock()

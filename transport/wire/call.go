@@ -37,6 +37,8 @@ type Call struct {
 	Narrowed bool
 	// Payload is valid JSON, carried byte for byte.
 	Payload jsontext.Value
+	// Outline holds the members of Payload, if its check has found them. It spares rules a pass over a bulky one.
+	Outline []Member
 	// Meta is what the caller's protocol sends beside the payload. Only a
 	// provider of the same protocol reads it.
 	Meta jsontext.Value

@@ -6,6 +6,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
+// Member is an object's member, as [Members] yields it.
+type Member struct {
+	Name  []byte
+	Value jsontext.Value
+}
+
 // Members yields the unquoted names and raw values of a valid JSON object, as
 // slices of it. Any other value has none.
 func Members(object jsontext.Value) iter.Seq2[[]byte, jsontext.Value] {

@@ -84,11 +84,13 @@ func (r *plainReader) pass(at, depth int) int {
 }
 
 func (r *plainReader) passMembers(at, depth int) int {
+	before := r.namesAt(depth)
 	for index := 0; ; index++ {
-		if size := r.repeated(at, depth, index); size > 0 {
-			at += size
+		// Records repeat their names. Those are valid and no duplicates, as long as all so far were repeated.
+		if index < len(before) && before[index].lead.recursAt(r.data, at) {
+			at += before[index].lead.size()
 		} else if next, more := r.name(at, depth, index); more {
-			at = next
+			at, before = next, nil
 		} else {
 			return next
 		}

@@ -7,6 +7,12 @@ type span struct{ start, end int32 }
 
 func (s span) of(data []byte) []byte { return data[s.start:s.end] }
 
+func (s span) size() int { return int(s.end - s.start) }
+
+func (s span) recursAt(data []byte, at int) bool {
+	return at+s.size() <= len(data) && string(data[at:at+s.size()]) == string(s.of(data))
+}
+
 // memberName is where the name of an object's member lies.
 type memberName struct {
 	text span
@@ -14,19 +20,6 @@ type memberName struct {
 	lead span
 	// marks has a bit for this name and for each before it. Names with different bits need no comparing.
 	marks uint64
-}
-
-// repeated measures the lead of a member if the object before had the same in that place, as records do.
-// It is then valid and no duplicate, since a name that differs drops all those after it.
-func (r *plainReader) repeated(at, depth, index int) (size int) {
-	if depth >= len(r.names) || index >= len(r.names[depth]) {
-		return 0
-	}
-	lead := r.names[depth][index].lead.of(r.data)
-	if len(lead) > len(r.data)-at || string(r.data[at:at+len(lead)]) != string(lead) {
-		return 0
-	}
-	return len(lead)
 }
 
 // name reads the lead of an object's member with this index, or the object's closing bracket.

@@ -28,14 +28,13 @@ const (
 	// secureBufferBytes is less because TLS buffers whole records, and every idle connection holds one.
 	secureBufferBytes = 2 << 10
 	// recordBytes is the most that TLS writes at once.
-	recordBytes      = 16 << 10
-	writeBufferBytes = 4 * recordBytes
-	closeTimeout     = 100 * time.Millisecond
+	recordBytes  = 16 << 10
+	closeTimeout = 100 * time.Millisecond
 
 	defaultTimeout = 15 * time.Second
 )
 
-var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, writeBufferBytes) }}
+var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, recordBytes) }}
 
 // Options tune one connection. Zero values take defaults.
 type Options struct {

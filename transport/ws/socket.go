@@ -11,6 +11,8 @@ import (
 	"github.com/agent-reach/reach/transport/quick"
 )
 
+const pieceBytes = 4 * recordBytes
+
 // socket notes that bytes arrive, and gives each write a deadline.
 type socket struct {
 	net.Conn
@@ -38,7 +40,7 @@ func (s *socket) Write(p []byte) (written int, err error) {
 	for written < len(p) && err == nil {
 		var n int
 		_ = s.SetWriteDeadline(time.Now().Add(s.timeout)) // A closed socket fails the write too.
-		n, err = s.Conn.Write(p[written:min(len(p), written+writeBufferBytes)])
+		n, err = s.Conn.Write(p[written:min(len(p), written+pieceBytes)])
 		written += n
 	}
 	return written, err
