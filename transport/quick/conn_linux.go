@@ -10,6 +10,8 @@ import (
 	"sync"
 	"syscall"
 	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // smallBytes is the most that an unannounced system call moves, since the garbage collector waits for it.
@@ -18,13 +20,14 @@ const smallBytes = 32 << 10
 // Conn is a TCP connection with quicker reads and writes.
 type Conn struct {
 	*net.TCPConn
+	raw     syscall.RawConn
 	in, out direction
 }
 
 // New wraps a connection.
 func New(tcp *net.TCPConn) *Conn {
 	raw, _ := tcp.SyscallConn() // It fails only for a nil connection.
-	c := &Conn{TCPConn: tcp}
+	c := &Conn{TCPConn: tcp, raw: raw}
 	c.in.init("read", syscall.SYS_READ, raw.Read)
 	c.out.init("write", syscall.SYS_WRITE, raw.Write)
 	return c
@@ -56,6 +59,18 @@ func (c *Conn) Write(p []byte) (n int, err error) {
 	}
 	rest, err := c.TCPConn.Write(p[n:])
 	return n + rest, err
+}
+
+// Cork has the kernel hold back all but full segments, or ends that. The writes between cost their reader one wake-up.
+func (c *Conn) Cork(corked bool) {
+	// Without a cork the bytes arrive all the same, and a closed socket fails the write.
+	_ = c.raw.Control(func(fd uintptr) {
+		var value int32
+		if corked {
+			value = 1
+		}
+		_, _, _ = unix.RawSyscall6(unix.SYS_SETSOCKOPT, fd, unix.IPPROTO_TCP, unix.TCP_CORK, uintptr(unsafe.Pointer(&value)), unsafe.Sizeof(value), 0)
+	})
 }
 
 // direction makes one kind of system call.

@@ -9,3 +9,6 @@ type Conn struct{ *net.TCPConn }
 
 // New wraps a connection.
 func New(tcp *net.TCPConn) *Conn { return &Conn{tcp} }
+
+// Cork does nothing here.
+func (*Conn) Cork(bool) {}

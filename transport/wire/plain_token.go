@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math/bits"
-	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -77,8 +76,8 @@ func passDigits(data []byte, start int) int {
 // passText reads the string that starts at a quote, and reports whether it has escapes.
 func passText(data []byte, at int) (next int, escaped bool) {
 	for at++; at != givenUp; {
-		for ; at+8 <= len(data); at += 8 {
-			if special := specialBytes(data[at:]); special != 0 {
+		for last := len(data) - 8; at <= last; at += 8 {
+			if special := specialBytes(data[at : at+8]); special != 0 {
 				at += bits.TrailingZeros64(special) / 8
 				break
 			}
@@ -115,7 +114,11 @@ func runesSize(b []byte) (size int) {
 
 // escapeSize measures the escape at the start of b, or the two of a surrogate pair. It is zero for a wrong one.
 func escapeSize(b []byte) int {
-	if len(b) >= 2 && strings.IndexByte(`"\/bfnrt`, b[1]) >= 0 {
+	if len(b) < 2 {
+		return 0
+	}
+	switch b[1] {
+	case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
 		return 2
 	}
 	first, ok := escapedUnit(b)
@@ -143,5 +146,6 @@ func escapedUnit(b []byte) (unit rune, ok bool) {
 // the first control, quote, backslash or byte beyond ASCII.
 func specialBytes(b []byte) uint64 {
 	word := binary.LittleEndian.Uint64(b)
-	return (word | (word - ones*' ') | ((word ^ ones*'"') - ones) | ((word ^ ones*'\\') - ones)) & highs
+	// With one bit flipped, a quote is the next after the controls.
+	return (word | ((word ^ ones*2) - ones*'!') | ((word ^ ones*'\\') - ones)) & highs
 }

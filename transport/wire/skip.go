@@ -40,10 +40,9 @@ func ValueSize(data []byte) int {
 func TextSize(data []byte) int {
 	// Most strings are short and have no escapes.
 	at := 1
-	for ; at < longText/2 && at+8 <= len(data); at += 8 {
-		word := binary.LittleEndian.Uint64(data[at:])
-		if marks := bytesEqual(word, '"') | bytesEqual(word, '\\'); marks != 0 {
-			if at += bits.TrailingZeros64(marks) / 8; data[at] == '"' {
+	for end := min(longText/2, len(data)-8); at <= end; at += 8 {
+		if special := specialBytes(data[at : at+8]); special != 0 {
+			if at += bits.TrailingZeros64(special) / 8; data[at] == '"' {
 				return at + 1
 			}
 			break

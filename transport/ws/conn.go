@@ -160,7 +160,8 @@ func (c *Conn) WriteFrames(frames [][]byte) error {
 		size += len(frame)
 	}
 	if size > recordBytes {
-		defer c.socket.cork()()
+		c.socket.cork(true)
+		defer c.socket.cork(false)
 	}
 	return c.write(c.kind, frames...)
 }

@@ -5,10 +5,7 @@ import (
 	"errors"
 	"net"
 	"sync/atomic"
-	"syscall"
 	"time"
-
-	"github.com/agent-reach/reach/transport/quick"
 )
 
 const pieceBytes = 4 * recordBytes
@@ -46,12 +43,11 @@ func (s *socket) Write(p []byte) (written int, err error) {
 	return written, err
 }
 
-// cork has the writes until undo leave together.
-func (s *socket) cork() (undo func()) {
-	if system, ok := s.beneathTLS().(syscall.Conn); ok {
-		return quick.Cork(system)
+// cork has the writes leave together until it is undone, where the socket can.
+func (s *socket) cork(corked bool) {
+	if tcp, ok := s.beneathTLS().(interface{ Cork(bool) }); ok {
+		tcp.Cork(corked)
 	}
-	return func() {}
 }
 
 // abort closes the socket without the farewell of TLS, so it never waits.
