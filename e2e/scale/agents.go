@@ -115,7 +115,7 @@ func (s *study) killCrowdedHub(ctx context.Context, at *site, note note) error {
 
 // awaitAgents waits until hubs hold all the agents between them, and each shows all of them online.
 func (at *site) awaitAgents(ctx context.Context, agents int, hubs ...*testbed.Hub) error {
-	const pause = 100 * time.Millisecond
+	const pause = 250 * time.Millisecond
 	return testbed.Until(ctx, func(ctx context.Context) error {
 		if connected, err := connections(ctx, hubs); err != nil || connected < agents {
 			return errors.Join(fmt.Errorf("%d of %d agents are connected", connected, agents), err, rest(ctx, pause))

@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/agent-reach/reach/internal/catalog"
 	"github.com/agent-reach/reach/registry"
@@ -76,19 +75,4 @@ func (s *Server) askToRetire(ctx context.Context, hub wire.HubStatus) error {
 func retire(_ context.Context, s *Server, _ peer.Hub, _ none) (none, error) {
 	s.Retire()
 	return none{}, nil
-}
-
-// TellHubs gives connected clients the region's hubs, so that they can move to one that was added.
-func (s *Server) TellHubs(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, movingTime)
-	defer cancel()
-	list := wire.HubList{Hubs: s.View().APIAddresses()}
-	var telling sync.WaitGroup
-	for _, session := range s.connected() {
-		if session.client.moves {
-			// A client that does not understand hears at its next hello.
-			telling.Go(func() { _ = session.conn.Request(ctx, wire.MethodHubs, list, nil) })
-		}
-	}
-	telling.Wait()
 }

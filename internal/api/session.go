@@ -29,6 +29,8 @@ type session struct {
 	expiry     *time.Timer
 	unwatch    func() bool
 	leaving    atomic.Bool
+	// crowdKnown is the number of connections that the client was last told of.
+	crowdKnown atomic.Int64
 
 	providing sync.Mutex
 	instances map[string]*instance
@@ -71,6 +73,7 @@ func (s *session) Attach(conn *rpc.Conn, disconnect func(reason string)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.connections[s] = struct{}{}
+	s.crowdKnown.Store(int64(len(s.connections))) // Its hello will say as much.
 }
 
 func untilExpired(expires time.Time) time.Duration { return time.Until(expires) + identity.Skew }

@@ -4,6 +4,7 @@
 package creds
 
 import (
+	"bytes"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -60,7 +61,11 @@ func (c *Credentials) adopt(files pki.Files) error {
 	if err != nil {
 		return err
 	}
-	if old := c.current.Load(); old != nil && (old.claims.Name != s.claims.Name || old.claims.Region != s.claims.Region) {
+	old := c.current.Load()
+	if old != nil && bytes.Equal(old.files[pki.CertFile], files[pki.CertFile]) && bytes.Equal(old.files[pki.RootsFile], files[pki.RootsFile]) {
+		s.ticket = old.ticket
+	}
+	if old != nil && (old.claims.Name != s.claims.Name || old.claims.Region != s.claims.Region) {
 		return c.folder.blame(tokenFile, fmt.Errorf("is now for %s@%s; restart to change identity", s.claims.Name, s.claims.Region))
 	}
 	c.current.Store(s)

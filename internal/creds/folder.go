@@ -26,6 +26,8 @@ type state struct {
 	claims pki.Claims
 	pair   *tls.Certificate // empty for a bearer
 	hubs   []string
+	// ticket was won with this certificate, from a hub that these roots vouched for.
+	ticket *ticket
 }
 
 func (f folder) path(name string) string {
@@ -68,7 +70,7 @@ func (f folder) parse(files pki.Files) (*state, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &state{files: files, token: strings.TrimSpace(string(files[tokenFile])), pair: &tls.Certificate{}}
+	s := &state{files: files, token: strings.TrimSpace(string(files[tokenFile])), pair: &tls.Certificate{}, ticket: new(ticket)}
 	if s.trust, err = parseTrust(files[pki.RootsFile]); err != nil {
 		return nil, f.blame(pki.RootsFile, err)
 	}

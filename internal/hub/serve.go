@@ -43,7 +43,7 @@ func (h *Hub) startAPI() error {
 		Limits: p.Limits, Guard: p.Endpoints.Guard, Secrets: p.Secrets.Of, Endpoints: p.Endpoints,
 	}
 	h.api = api.New(*p)
-	h.duties = append(h.duties, h.api.SendAwayWhileCutOff)
+	h.duties = append(h.duties, h.api.SendAwayWhileCutOff, h.api.TellOfCrowd)
 	polling := h.api.OfferPolling()
 	h.polls = polling.Host
 	ways := front.New(front.Config{Gate: h.api, Limits: p.Limits, Logger: p.Logger, Polling: polling})

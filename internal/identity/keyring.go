@@ -39,6 +39,7 @@ type material struct {
 	issuer    *x509.Certificate
 	authority *Authority
 	gossipKey []byte
+	tickets   *tls.Config
 }
 
 // LoadKeyring reads a hub's keys folder. An error names the file that is
@@ -100,6 +101,9 @@ func loadMaterial(dir string) (*material, error) {
 		return nil, in.err
 	}
 	var err error
+	if m.tickets, err = ticketsOf(m.authority); err != nil {
+		return nil, err
+	}
 	m.verifier, err = newVerifier(roots)
 	return m, err
 }

@@ -1,6 +1,8 @@
 package identity
 
 import (
+	"crypto/hkdf"
+	"crypto/sha256"
 	"crypto/tls"
 	"fmt"
 	"runtime"
@@ -17,7 +19,29 @@ func (k *Keyring) APIServerTLS() *tls.Config {
 		ClientAuth:         tls.RequestClientCert,
 		GetCertificate:     k.apiCertificate,
 		GetConfigForClient: paceHandshakes(),
+		WrapSession: func(state tls.ConnectionState, session *tls.SessionState) ([]byte, error) {
+			return k.current.Load().tickets.EncryptTicket(state, session)
+		},
+		UnwrapSession: func(ticket []byte, state tls.ConnectionState) (*tls.SessionState, error) {
+			return k.current.Load().tickets.DecryptTicket(ticket, state)
+		},
 	}
+}
+
+// ticketsOf returns what seals TLS sessions, so that any hub of the region can resume one. A ticket stands
+// in for a client's key, so making one takes what making a certificate does, and a rotation voids them all.
+func ticketsOf(a *Authority) (*tls.Config, error) {
+	signing, err := a.key.Bytes()
+	if err != nil {
+		return nil, err
+	}
+	key, err := hkdf.Key(sha256.New, signing, a.secret, "tls session tickets", sha256.Size)
+	if err != nil {
+		return nil, err
+	}
+	tickets := new(tls.Config)
+	tickets.SetSessionTicketKeys([][sha256.Size]byte{[sha256.Size]byte(key)})
+	return tickets, nil
 }
 
 // paceHandshakes has each handshake wait until the work that is ready has had its turn.

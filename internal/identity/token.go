@@ -81,7 +81,7 @@ func parseToken(roots *pki.Roots, token string, now time.Time) (*signedClaims, e
 	if err != nil || signed.Signatures[0].Protected.ExtraHeaders[jose.HeaderType] != tokenType {
 		return nil, errors.New("it is damaged, or not an Agent-Reach token")
 	}
-	chains, err := signed.Signatures[0].Protected.Certificates(roots.Options(now))
+	chains, err := signed.Signatures[0].Protected.Certificates(roots.SignerOptions(now))
 	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
 		return nil, fmt.Errorf("its signer is not valid at this hub's time, %s; check the hubs' clocks", now.UTC().Format(time.RFC3339))
 	}

@@ -12,6 +12,9 @@ const (
 	longestSpread = 6 * time.Second
 	slackEach     = 4 * time.Millisecond
 	longestSlack  = 15 * time.Second
+	// restEach holds a hub's idle clients to some 2,000 pings a second.
+	restEach    = 500 * time.Microsecond
+	longestRest = 6 * time.Second
 )
 
 // crowd is the clients of a link's last hub. When that is lost they all turn to
@@ -25,11 +28,16 @@ type crowd struct {
 
 // join takes in the session that the link now uses.
 func (c *crowd) join(s *session) {
-	size := int32(min(max(s.hello.Connections, 0), 1<<20))
-	switch {
-	case s.transport == Polling: // It has to find out soon that the next hub's WebSocket hangs too.
+	// A polling link has to find out soon that the next hub's WebSocket hangs too.
+	if s.transport == Polling || time.Now().After(c.rushEnds) {
 		c.size.Store(0)
-	case size > c.size.Load() || time.Now().After(c.rushEnds):
+	}
+	c.grow(s, s.hello.Connections)
+}
+
+// grow takes a hub's word for how many clients it has, unless there were more.
+func (c *crowd) grow(s *session, connections int) {
+	if size := int32(min(connections, 1<<20)); s.transport != Polling && size > c.size.Load() {
 		c.size.Store(size)
 	}
 }
@@ -44,6 +52,9 @@ func (c *crowd) scatter() time.Duration {
 func (c *crowd) slack() time.Duration {
 	return min(time.Duration(c.size.Load())*slackEach, longestSlack)
 }
+
+// rest is how much longer than usual an idle link may go without a ping.
+func (c *crowd) rest() time.Duration { return min(time.Duration(c.size.Load())*restEach, longestRest) }
 
 // silenceLimit is how long a hub may be quiet before the link leaves it.
 func (c *crowd) silenceLimit() time.Duration {

@@ -9,13 +9,14 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-// hearHubs notes a change to the region's hubs for when s is left.
+// hearHubs notes a change to the region's hubs, or to the crowd, for when s is left.
 func (l *Link) hearHubs(s *session, request *wire.Request) error {
 	var list wire.HubList
 	if err := json.Unmarshal(request.Params, &list); err != nil {
 		return wire.Refuse(wire.InvalidPayload, "%s: %v", request.Method, err)
 	}
 	s.hubs.Store(&list.Hubs)
+	l.crowd.grow(s, list.Connections)
 	l.saveHubs(list.Hubs)
 	return nil
 }

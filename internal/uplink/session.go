@@ -27,7 +27,9 @@ type session struct {
 	transport Transport
 	conn      *rpc.Conn
 	silence   func() time.Duration
-	hello     wire.Hello
+	// quiet says that a WebSocket's silence has grown.
+	quiet chan struct{}
+	hello wire.Hello
 	// messageBytes is the hub's limit. Handlers read it, and may start before hello is in.
 	messageBytes atomic.Int64
 	// hubs is the hub's latest word on its region's addresses, if they changed after hello.
@@ -44,9 +46,12 @@ type session struct {
 
 // greet dials a hub and says hello. The session runs until it ends or the link is closed.
 func (l *Link) greet(ctx context.Context, route Route) (*session, error) {
-	s := &session{hub: route.Address, transport: route.Transport, renewAt: l.halfLife(), renewing: make(chan struct{}, 1), left: make(chan struct{})}
+	s := &session{
+		hub: route.Address, transport: route.Transport, renewAt: l.halfLife(),
+		quiet: make(chan struct{}, 1), renewing: make(chan struct{}, 1), left: make(chan struct{}),
+	}
 	s.messageBytes.Store(math.MaxInt32)
-	framer, err := l.dial(ctx, route)
+	framer, err := l.dial(ctx, route, s.noteSilence)
 	if err != nil {
 		return nil, err
 	}
@@ -88,6 +93,13 @@ func (l *Link) run(s *session) {
 		defer l.mu.Unlock()
 		delete(l.sessions, s)
 	})
+}
+
+func (s *session) noteSilence() {
+	select {
+	case s.quiet <- struct{}{}:
+	default:
+	}
 }
 
 // drain asks the hub for no more calls. One that does not answer is sending none.

@@ -11,9 +11,8 @@ import (
 const (
 	// silenceLimit means that a ping has gone unanswered for a whole interval.
 	silenceLimit = 2 * pingInterval
-	silencePoll  = 250 * time.Millisecond
-	// pollingSilencePoll is shorter because no closed socket tells a polling client that its hub has died.
-	pollingSilencePoll = 50 * time.Millisecond
+	// silencePoll is short because no closed socket tells a polling client that its hub has died.
+	silencePoll = 50 * time.Millisecond
 
 	// A session shorter than steadyAfter is a flap. Past toleratedFlaps in a
 	// row the link slows down, so that a hub which accepts and drops is not hammered.
@@ -75,11 +74,10 @@ func (l *Link) watch(s *session, predecessors []*session) (better *session, reti
 	ctx, cancel := context.WithCancel(l.ctx)
 	defer cancel()
 	improved := l.seekBetter(ctx, s)
-	poll := time.NewTicker(silencePoll)
+	var poll <-chan time.Time
 	if s.transport == Polling {
-		poll.Reset(pollingSilencePoll)
+		poll = time.Tick(silencePoll)
 	}
-	defer poll.Stop()
 	for {
 		select {
 		case <-registered:
@@ -90,7 +88,9 @@ func (l *Link) watch(s *session, predecessors []*session) (better *session, reti
 			}
 		case result := <-improved:
 			return result.session, retired
-		case <-poll.C:
+		case <-poll:
+			s.noteSilence()
+		case <-s.quiet:
 			if s.silence() >= l.crowd.silenceLimit() {
 				l.log.Warn("the hub is silent; moving to another", "hub", s.hub)
 				return nil, retired

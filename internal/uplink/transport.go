@@ -66,22 +66,22 @@ func (l *Link) allowed(hub string) Transport {
 }
 
 // dial is the one place that chooses how messages travel.
-func (l *Link) dial(ctx context.Context, route Route) (framer, error) {
+func (l *Link) dial(ctx context.Context, route Route, onSilence func()) (framer, error) {
 	client := fmt.Sprintf("%s.%d", l.id, l.dials.Add(1))
 	header := func() http.Header {
 		header := l.authorization()
 		header.Set(wire.HeaderClient, client)
 		return header
 	}
-	tls, limit := l.creds.TLSFor(route.Address), wire.TrustedLimits().MessageBytes
+	limit := wire.TrustedLimits().MessageBytes
 	var conn framer
 	var err error
 	if route.Transport == Polling {
 		conn, err = poll.Dial(ctx, address("https", route.Address, poll.Path),
-			poll.Options{TLS: tls, Proxy: http.ProxyFromEnvironment, Header: header, Wait: pingInterval, MessageBytes: limit})
+			poll.Options{TLS: l.creds.TLSFor(route.Address), Proxy: http.ProxyFromEnvironment, Header: header, Wait: pingInterval, MessageBytes: limit})
 	} else {
-		conn, err = ws.Dial(ctx, address("wss", route.Address, "/ws"), tls, header(),
-			ws.Options{MessageBytes: limit, PingInterval: pingInterval, Timeout: socketTimeout})
+		conn, err = ws.Dial(ctx, address("wss", route.Address, "/ws"), l.creds.ResumingTLS(route.Address), header(),
+			ws.Options{MessageBytes: limit, PingInterval: pingInterval, Timeout: socketTimeout, Rest: l.crowd.rest, OnSilence: onSilence})
 	}
 	if refused, ok := errors.AsType[*ws.Refused](err); ok {
 		return nil, httpRefusal(refused.Status, refused.Body)

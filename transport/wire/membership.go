@@ -3,12 +3,15 @@ package wire
 // MethodFederationRemove takes a [RegionRemoval] and gives [RegionRemoved].
 const MethodFederationRemove = "reach.federation.remove"
 
-// MethodHubs tells a client that sent [HeaderClient] of a change to the region's hubs. It takes a [HubList].
+// MethodHubs tells a client that sent [HeaderClient] of a change to the region's hubs, or
+// that the hub has many more clients than before. It takes a [HubList].
 const MethodHubs = "reach.session.hubs"
 
 // HubList is the API addresses of a region's hubs.
 type HubList struct {
 	Hubs []string `json:"hubs"`
+	// Connections is as in a [Hello].
+	Connections int `json:"connections,omitzero"`
 }
 
 // HubRemoved answers a [HubRemoval].

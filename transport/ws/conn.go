@@ -43,6 +43,10 @@ type Options struct {
 	PingInterval time.Duration
 	// Timeout is how long it may be silent, or not read, before the connection ends.
 	Timeout time.Duration
+	// Rest, if set, says how much longer it may be quiet while this end sends nothing either.
+	Rest func() time.Duration
+	// OnSilence, if set, is told that [Conn.Silence] has grown. It must not block.
+	OnSilence func()
 	// Account, if set, must have room for a large message before it is read.
 	Account *budget.Account
 }
@@ -65,6 +69,7 @@ type Conn struct {
 	reader    wsutil.Reader
 	unread    bool        // the rest of an oversized message is still to come
 	waiting   atomic.Bool // the reader waits for room, and so hears nothing
+	spoke     atomic.Bool // a message was sent, which ends a rest
 	writing   sync.Mutex
 	header    [ws.MaxHeaderSize]byte
 	masks     *rand.ChaCha8 // nil on the hub's side
@@ -155,6 +160,7 @@ var errClosedByPeer = errors.New("the other end closed the connection")
 func (c *Conn) WriteFrames(frames [][]byte) error {
 	c.writing.Lock()
 	defer c.writing.Unlock()
+	c.spoke.Store(true)
 	size := 0
 	for _, frame := range frames {
 		size += len(frame)

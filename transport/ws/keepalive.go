@@ -22,24 +22,32 @@ func (c *Conn) Silence() time.Duration {
 func (c *Conn) keepAlive() {
 	tick := time.NewTicker(c.options.PingInterval)
 	defer tick.Stop()
-	for {
+	for rested := time.Duration(0); ; {
 		select {
 		case <-c.closed:
 			return
 		case body := <-c.pong:
 			c.writeControl(ws.OpPong, body)
+			continue
 		case <-tick.C:
-			if c.waiting.Load() {
-				c.writeControl(ws.OpPing, nil)
-			} else if c.socket.heard.Swap(false) {
-				c.silence.Store(0)
-			} else if c.silence.Add(int64(c.options.PingInterval)) >= int64(c.options.Timeout) {
-				c.socket.silent.Store(true)
-				c.socket.abort()
-				return
-			} else {
-				c.writeControl(ws.OpPing, nil)
+		}
+		switch {
+		case c.waiting.Load():
+			c.writeControl(ws.OpPing, nil)
+		case c.socket.heard.Swap(false):
+			c.silence.Store(0)
+			rested = 0
+		case c.silence.Load() == 0 && !c.spoke.Swap(false) && c.options.Rest != nil && rested+c.options.PingInterval <= c.options.Rest():
+			rested += c.options.PingInterval
+		case c.silence.Add(int64(c.options.PingInterval)) >= int64(c.options.Timeout):
+			c.socket.silent.Store(true)
+			c.socket.abort()
+			return
+		default:
+			if c.options.OnSilence != nil {
+				c.options.OnSilence()
 			}
+			c.writeControl(ws.OpPing, nil)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -30,6 +31,8 @@ type Roots struct {
 	certs      []*x509.Certificate
 	// vouched holds the authorities that a root has been found to have signed, which are few and come with every handshake.
 	vouched sync.Map
+	// known holds those and the roots.
+	known atomic.Pointer[x509.CertPool]
 }
 
 // ParseRoots reads the content of a ca.pem.
@@ -55,6 +58,7 @@ func NewRoots(certs ...*x509.Certificate) (*Roots, error) {
 		r.federation = s.Federation
 		r.pool.AddCert(cert)
 	}
+	r.known.Store(r.pool)
 	return r, nil
 }
 
@@ -87,6 +91,14 @@ func (r *Roots) Options(now time.Time) x509.VerifyOptions {
 	return x509.VerifyOptions{Roots: r.pool, CurrentTime: now, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageAny}}
 }
 
+// SignerOptions are [Roots.Options] for a certificate that [Roots.VerifyAuthority] is yet to
+// check. They spare the root's signature a second look.
+func (r *Roots) SignerOptions(now time.Time) x509.VerifyOptions {
+	options := r.Options(now)
+	options.Roots = r.known.Load()
+	return options
+}
+
 // VerifyAuthority checks that a root signed cert as a region's authority.
 func (r *Roots) VerifyAuthority(cert *x509.Certificate, now time.Time) (Subject, error) {
 	s, err := SubjectOf(cert)
@@ -111,6 +123,9 @@ func (r *Roots) VerifyAuthority(cert *x509.Certificate, now time.Time) (Subject,
 		return Subject{}, fmt.Errorf("%w: %w", ErrForeign, err)
 	}
 	r.vouched.Store(digest, true)
+	known := r.known.Load().Clone()
+	known.AddCert(cert)
+	r.known.Store(known) // One that a race loses is only checked in full.
 	return s, nil
 }
 
