@@ -115,14 +115,17 @@ func (s *study) killCrowdedHub(ctx context.Context, at *site, note note) error {
 
 // awaitAgents waits until hubs hold all the agents between them, and each shows all of them online.
 func (at *site) awaitAgents(ctx context.Context, agents int, hubs ...*testbed.Hub) error {
-	const pause = 250 * time.Millisecond
+	// Asking costs the hubs CPU, so it waits the longer the more are missing.
+	pause := func(count int) error {
+		return rest(ctx, 50*time.Millisecond+time.Duration(agents-count)*200*time.Microsecond)
+	}
 	return testbed.Until(ctx, func(ctx context.Context) error {
 		if connected, err := connections(ctx, hubs); err != nil || connected < agents {
-			return errors.Join(fmt.Errorf("%d of %d agents are connected", connected, agents), err, rest(ctx, pause))
+			return errors.Join(fmt.Errorf("%d of %d agents are connected", connected, agents), err, pause(connected))
 		}
 		for _, hub := range hubs {
 			if online, err := at.online(ctx, hub); err != nil || online < agents {
-				return errors.Join(fmt.Errorf("hub %s shows %d of %d agents online", hub.Node, online, agents), err, rest(ctx, pause))
+				return errors.Join(fmt.Errorf("hub %s shows %d of %d agents online", hub.Node, online, agents), err, pause(online))
 			}
 		}
 		return nil

@@ -105,6 +105,6 @@ func (m method) onAuthPath() method {
 func hello(_ context.Context, s *session, _ none) (wire.Hello, error) {
 	return wire.Hello{
 		Identity: s.name(), Node: s.Node, Region: s.Region, Hubs: s.View().APIAddresses(), Limits: s.Limits, Time: time.Now(), CutOff: s.cutOff(),
-		Connections: s.Connections(),
+		Connections: s.Connections(), Roots: s.rootFingerprints(), Retiring: s.Keys.Retiring(s.proof),
 	}, nil
 }

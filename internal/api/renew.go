@@ -114,12 +114,16 @@ func (s *Server) renewAtHome(principal identity.Principal, chain []*x509.Certifi
 }
 
 func authStatus(_ context.Context, s *session, _ none) (wire.AuthStatus, error) {
-	status := wire.AuthStatus{Identity: s.name(), Node: s.Node, Region: s.Region, Retiring: s.Keys.Retiring(s.proof)}
+	status := wire.AuthStatus{Identity: s.name(), Node: s.Node, Region: s.Region, Roots: s.rootFingerprints(), Retiring: s.Keys.Retiring(s.proof)}
 	if known := s.View().Identity(s.name()); known != nil {
 		status.Grants = known.Grants
 	}
-	for _, root := range s.Keys.Roots() {
-		status.Roots = append(status.Roots, pki.Fingerprint(root))
-	}
 	return status, nil
+}
+
+func (s *Server) rootFingerprints() (fingerprints []string) {
+	for _, root := range s.Keys.Roots() {
+		fingerprints = append(fingerprints, pki.Fingerprint(root))
+	}
+	return fingerprints
 }

@@ -69,3 +69,40 @@ func TestAPIPortServesOrdinaryClients(t *testing.T) {
 		}
 	}
 }
+
+func TestSessionsResumeOnlyUnderTheSameAuthorityAndCertificate(t *testing.T) {
+	federation := identitytest.New(t, "us", "eu")
+	us1, us2, eu := federation.Keyring("us", "us-1"), federation.Keyring("us", "us-2"), federation.Keyring("eu", "eu-1")
+	agent := must(creds.Load(federation.Credentials("us", "agent")))
+	connect := func(when string, hub *identity.Keyring, resumes bool) {
+		t.Helper()
+		state := must(identitytest.Handshake(t, hub.APIServerTLS(), agent.ResumingTLS("")))
+		if state.DidResume != resumes || state.CurveID != tls.SecP256r1MLKEM768 {
+			t.Errorf("%s: resumed is %t, with %s", when, state.DidResume, state.CurveID)
+		}
+		if session := must(hub.Authenticate(state.PeerCertificates, agent.Token(), time.Now())); !session.Certificate.Equal(agent.Certificate()) {
+			t.Errorf("%s: the hub saw an old certificate", when)
+		}
+	}
+	connect("at first", us1, false)
+	connect("on a sibling", us2, true)
+	if _, err := identitytest.Handshake(t, identitytest.New(t, "us").Keyring("us", "us-1").APIServerTLS(), agent.ResumingTLS("")); !errors.Is(err, creds.ErrUntrustedHub) {
+		t.Errorf("with a foreign hub: %v", err)
+	}
+	connect("abroad", eu, false)
+	connect("home again", us1, false)
+
+	principal, key := identity.Principal{Region: "us", Name: "agent", Generation: 1}, agent.Certificate().PublicKey
+	update := func(with creds.Update) {
+		if err := agent.Update(with); err != nil {
+			t.Fatal(err)
+		}
+	}
+	token, _, _ := us1.IssueToken(principal, key, 0)
+	update(creds.Update{Token: token})
+	connect("with a new token", us2, true)
+	update(creds.Update{CertPEM: must(us1.IssueCertificate(principal, key, 0))})
+	connect("with a new certificate", us1, false)
+	federation.Rekey("us")
+	connect("under a new authority", federation.Keyring("us", "us-1"), false)
+}

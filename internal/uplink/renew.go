@@ -40,10 +40,10 @@ func (l *Link) halfLife() time.Time {
 	return due
 }
 
-// outdated asks whether a rotation of the CA calls for a renewal.
+// outdated reports whether a rotation of the CA calls for a renewal.
 func (l *Link) outdated(ctx context.Context, s *session) bool {
-	var status wire.AuthStatus
-	if !l.renewable() || s.conn.Request(ctx, wire.MethodAuthStatus, nil, &status) != nil {
+	status := wire.AuthStatus{Roots: s.hello.Roots, Retiring: s.hello.Retiring}
+	if !l.renewable() || status.Roots == nil && s.conn.Request(ctx, wire.MethodAuthStatus, nil, &status) != nil {
 		return false
 	}
 	return status.Retiring || !slices.EqualFunc(l.creds.Roots(), status.Roots, func(root *x509.Certificate, fingerprint string) bool {
@@ -53,8 +53,8 @@ func (l *Link) outdated(ctx context.Context, s *session) bool {
 
 // renewIfDue renews before s is put to use, since a short-lived program would
 // be gone before keepRenewing is done. A failure is left to keepRenewing.
-func (l *Link) renewIfDue(ctx context.Context, s *session, outdated bool) {
-	if outdated {
+func (l *Link) renewIfDue(ctx context.Context, s *session) {
+	if l.outdated(ctx, s) {
 		s.renewAt = time.Now().Add(s.hubAhead)
 	}
 	if !l.renewable() || time.Until(s.renewAt) > s.hubAhead {

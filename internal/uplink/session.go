@@ -62,8 +62,6 @@ func (l *Link) greet(ctx context.Context, route Route) (*session, error) {
 		Limits:  wire.TrustedLimits(), Trusting: true,
 	})
 	l.run(s)
-	outdated := make(chan bool, 1)
-	l.running.Go(func() { outdated <- l.outdated(ctx, s) })
 	if err := s.conn.Request(ctx, wire.MethodHello, nil, &s.hello); err != nil {
 		s.conn.Close()
 		return nil, err
@@ -74,7 +72,7 @@ func (l *Link) greet(ctx context.Context, route Route) (*session, error) {
 	if !s.hello.Time.IsZero() {
 		s.hubAhead = time.Until(s.hello.Time)
 	}
-	l.renewIfDue(ctx, s, <-outdated)
+	l.renewIfDue(ctx, s)
 	return s, nil
 }
 

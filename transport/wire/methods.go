@@ -40,6 +40,9 @@ type Hello struct {
 	CutOff bool `json:"cut_off,omitzero"`
 	// Connections is how many clients the hub has, all of whom will look for another if it fails.
 	Connections int `json:"connections,omitzero"`
+	// Roots and Retiring are as in an [AuthStatus]. A hub of an earlier release leaves them out.
+	Roots    []string `json:"roots,omitempty"`
+	Retiring bool     `json:"retiring,omitzero"`
 }
 
 // Registration is the result of registering.

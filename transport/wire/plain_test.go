@@ -12,6 +12,7 @@ import (
 var plainSamples = []string{
 	`{"jsonrpc":"2.0","id":7,"method":"reach.call.invoke","params":{"service":"s","operation":"o","payload":{"a":[1,-0.5e+3,true,null]},"policy_hint":{"x":"y"}}}`,
 	` { "jsonrpc" : "2.0" , "result" : { "response" : [ [ ] , { } , "库存\n\u00e9\\" ] , "attempts" : 1 } , "id" : 1 } `,
+	`[{"a":1,"b":{"c":"\ud83d\ude00"}},{"a":2,"b":{"c":3,"a":4}},{"b":5,"a":6},{"b":7},{"b":8,"a":9}]`,
 	`{"params":{"payload":{"a":{"a":1},"b":{"a":false}}},"method":"reach.call.execute","id":"x","jsonrpc":"2.0"}`,
 }
 
@@ -35,7 +36,9 @@ func FuzzPlainReaderAgreesWithTheLibrary(f *testing.F) {
 		}
 	}
 	for _, odd := range []string{
-		`{"a":1,"a":2}`, `{"a":1,"\u0061":2}`, `"\ud800"`, `"\uDC00"`, `"\ud83d\ude00"`, "\"\xff\"", "\"\x00\"", "1\x00", `01`, `1.`, `-`, `[1,]`, `{"a":1,}`,
+		`{"a":1,"a":2}`, `{"a":1,"\u0061":2}`, `"\ud800"`, `"\uDC00"`, `"\ud83d\u0041"`, `"\ude00\ud83d"`,
+		`[{"a":1,"b":2},{"b":1,"b":2}]`, `[{"a":1,"b":2},{"a":1,"b":2,"a":3}]`, `[{"a":1,"b":2},{"b":1},{"b":1,"b":2}]`, `[{"a":1,"b":2},{,"b":2}]`,
+		"\"\xff\"", "\"\x00\"", "1\x00", `01`, `1.`, `-`, `[1,]`, `{"a":1,}`,
 		`["a long \"] text ]]}\\",[[[[[[[[[]]]]]]]]],"\\\"{{"]`, `"\u00G0"`, `nul`, `{} {}`, ``, strings.Repeat("[", 40) + strings.Repeat("]", 40),
 	} {
 		f.Add([]byte(odd))

@@ -43,7 +43,7 @@ type Options struct {
 	PingInterval time.Duration
 	// Timeout is how long it may be silent, or not read, before the connection ends.
 	Timeout time.Duration
-	// Rest, if set, says how much longer it may be quiet while this end sends nothing either.
+	// Rest, if set, says how much longer it may be quiet while it had the last word.
 	Rest func() time.Duration
 	// OnSilence, if set, is told that [Conn.Silence] has grown. It must not block.
 	OnSilence func()
@@ -69,7 +69,6 @@ type Conn struct {
 	reader    wsutil.Reader
 	unread    bool        // the rest of an oversized message is still to come
 	waiting   atomic.Bool // the reader waits for room, and so hears nothing
-	spoke     atomic.Bool // a message was sent, which ends a rest
 	writing   sync.Mutex
 	header    [ws.MaxHeaderSize]byte
 	masks     *rand.ChaCha8 // nil on the hub's side
@@ -160,7 +159,7 @@ var errClosedByPeer = errors.New("the other end closed the connection")
 func (c *Conn) WriteFrames(frames [][]byte) error {
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	c.spoke.Store(true)
+	c.socket.spoke.Store(true)
 	size := 0
 	for _, frame := range frames {
 		size += len(frame)

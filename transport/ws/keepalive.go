@@ -37,7 +37,7 @@ func (c *Conn) keepAlive() {
 		case c.socket.heard.Swap(false):
 			c.silence.Store(0)
 			rested = 0
-		case c.silence.Load() == 0 && !c.spoke.Swap(false) && c.options.Rest != nil && rested+c.options.PingInterval <= c.options.Rest():
+		case c.silence.Load() == 0 && !c.socket.spoke.Load() && c.options.Rest != nil && rested+c.options.PingInterval <= c.options.Rest():
 			rested += c.options.PingInterval
 		case c.silence.Add(int64(c.options.PingInterval)) >= int64(c.options.Timeout):
 			c.socket.silent.Store(true)

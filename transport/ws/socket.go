@@ -15,6 +15,7 @@ type socket struct {
 	net.Conn
 	timeout time.Duration
 	heard   atomic.Bool
+	spoke   atomic.Bool // a message was sent since bytes last came
 	silent  atomic.Bool // closed by the keepalive
 }
 
@@ -25,6 +26,7 @@ func (s *socket) Read(p []byte) (int, error) {
 	n, err := s.Conn.Read(p)
 	if n > 0 {
 		s.heard.Store(true)
+		s.spoke.Store(false)
 	}
 	if err != nil && s.silent.Load() {
 		err = ErrSilent

@@ -222,6 +222,25 @@ func TestASilentEndIsDropped(t *testing.T) {
 	})
 }
 
+func TestARestEndsWithAMessage(t *testing.T) {
+	silent := make(chan struct{}, 1)
+	ours, _ := dial(t, ws.Options{PingInterval: time.Millisecond, Timeout: time.Hour, Rest: func() time.Duration { return time.Hour }, OnSilence: func() {
+		select {
+		case silent <- struct{}{}:
+		default:
+		}
+	}})
+	select {
+	case <-silent:
+		t.Fatal("silence was counted during the rest")
+	case <-time.After(50 * time.Millisecond):
+	}
+	must(t, ours.WriteFrames([][]byte{[]byte("{}")}))
+	if <-silent; ours.Silence() == 0 {
+		t.Error("no silence was counted after a message")
+	}
+}
+
 func TestWritingToAnEndThatReadsNothingFails(t *testing.T) {
 	ours, _ := accept(t, ws.Options{Timeout: 300 * time.Millisecond})
 	var err error

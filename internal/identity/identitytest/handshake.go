@@ -28,8 +28,16 @@ func Handshake(t testing.TB, server, client *tls.Config) (tls.ConnectionState, e
 	defer accepted.Close()
 
 	clientErr := make(chan error, 1)
-	go func() { clientErr <- tls.Client(dialled, client).HandshakeContext(t.Context()) }()
+	go func() {
+		conn := tls.Client(dialled, client)
+		err := conn.HandshakeContext(t.Context())
+		if err == nil {
+			_, _ = conn.Read(make([]byte, 1)) // This takes in a session ticket.
+		}
+		clientErr <- err
+	}()
 	conn := tls.Server(accepted, server)
 	err = conn.HandshakeContext(t.Context())
+	_ = accepted.(*net.TCPConn).CloseWrite() // That ends the client's read.
 	return conn.ConnectionState(), errors.Join(<-clientErr, err)
 }

@@ -39,6 +39,14 @@ func (f *Federation) Authority(region string) *identity.Authority {
 	return authority
 }
 
+// Rekey gives a region a new authority, for the hubs and agents that follow.
+func (f *Federation) Rekey(region string) {
+	f.t.Helper()
+	next, err := f.root.Succeed(f.Authority(region))
+	f.check(err)
+	f.authorities[region] = next
+}
+
 // KeysDir writes the keys folder of a hub and returns its path.
 func (f *Federation) KeysDir(region, node string) string {
 	f.t.Helper()
