@@ -46,8 +46,8 @@ func Compile(rule *wire.Transform) (*Transform, error) {
 }
 
 // Apply returns the new shape of value, which it leaves untouched. Value must be
-// valid JSON, or empty, which jq reads as null. The result keeps within the
-// limits' MessageBytes and JSONDepth. If ctx ends first, the error is ctx's.
+// valid JSON within the limits, or empty, which jq reads as null. The result keeps
+// within them too. If ctx ends first, the error is ctx's.
 func (t *Transform) Apply(ctx context.Context, value jsontext.Value, limits wire.Limits) (jsontext.Value, error) {
 	switch {
 	case t == nil:
@@ -61,7 +61,7 @@ func (t *Transform) Apply(ctx context.Context, value jsontext.Value, limits wire
 		return nil, err
 	case limits.MessageBytes > 0 && len(result) > limits.MessageBytes:
 		return nil, tooLarge(limits.MessageBytes)
-	case wire.CheckDepth(result, limits.JSONDepth) != nil:
+	case t.fields.deepens() && wire.CheckDepth(result, limits.JSONDepth) != nil:
 		return nil, tooDeep(limits.JSONDepth)
 	}
 	return result, nil

@@ -1,8 +1,11 @@
 package adapter
 
 import (
+	"bytes"
 	"context"
+	stdjson "encoding/json"
 	"errors"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -133,6 +136,23 @@ func TestCompileRefuses(t *testing.T) {
 			t.Errorf("%.80v: got %v, want %q", rule, err, want)
 		}
 	}
+}
+
+func FuzzDecodeAgreesWithTheLibrary(f *testing.F) {
+	for _, seed := range []string{` {"a" : [1.10, -2e3, true, false, null, {}, [], ""], "\u00e9\\":{"b":"\",:\n"}} `, `7`, `[{"a":1},{"b":2}`, `{1:]`} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, value []byte) {
+		got, err := decode(value)
+		if !jsontext.Value(value).IsValid() || len(value) > maxNumberBytes {
+			return // It must only come to an end.
+		}
+		var want any
+		library := stdjson.NewDecoder(bytes.NewReader(value))
+		if library.UseNumber(); library.Decode(&want) != nil || err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s gave %#v, %v; want %#v", value, got, err, want)
+		}
+	})
 }
 
 // A field map that is followed by its inverse gives the value back, and jq's identity keeps it.

@@ -67,6 +67,11 @@ func conflict(a, b move) error {
 	return nil
 }
 
+// deepens reports whether a result can nest deeper than its input.
+func (moves fieldMap) deepens() bool {
+	return slices.ContainsFunc(moves, func(m move) bool { return len(m.to) > len(m.from) })
+}
+
 // apply takes out every source before it puts in any target, so moves never see each other.
 func (moves fieldMap) apply(value jsontext.Value) (jsontext.Value, error) {
 	root := member{value: value}

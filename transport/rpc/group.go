@@ -8,7 +8,6 @@ import (
 
 	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/wire"
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -85,12 +84,8 @@ func (s *server) checkCount(calls int) *wire.Error {
 }
 
 func (s *server) answerBatch(ctx context.Context, params jsontext.Value, progress wire.Progress, account *budget.Account) (jsontext.Value, error) {
-	var batch struct {
-		Calls jsontext.Value `json:"calls"`
-	}
-	err := json.Unmarshal(params, &batch, json.RejectUnknownMembers(true))
-	calls, isArray := wire.Split(batch.Calls, s.Limits.BatchCalls)
-	if err != nil || !isArray {
+	calls, ok := callsOf(params, s.Limits.BatchCalls)
+	if !ok {
 		return nil, wire.Refuse(wire.InvalidPayload, `the params of a batch must be {"calls":[…]}`)
 	}
 	if refusal := s.checkCount(len(calls)); refusal != nil {
@@ -119,6 +114,21 @@ func (s *server) answerBatch(ctx context.Context, params jsontext.Value, progres
 		b = append(b, '}')
 	}
 	return append(b, "]}"...), nil
+}
+
+// callsOf reads the valid JSON of a batch's params. It stops at the first call past limit.
+func callsOf(params jsontext.Value, limit int) (calls []jsontext.Value, ok bool) {
+	for name, list := range wire.Members(params) {
+		if ok = string(name) == "calls" && list.Kind() == '['; !ok {
+			return nil, false
+		}
+		for call := range wire.Elements(list) {
+			if calls = append(calls, call); len(calls) > limit {
+				break
+			}
+		}
+	}
+	return calls, ok
 }
 
 // itemProgress passes on an item's reports as the batch's own, with the item's place in it.

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -50,17 +49,4 @@ func (d *Decoder) checkAttachment(body jsontext.Value) *Error {
 		return nil
 	}
 	return d.checkWhole(body, d.closeMode(), d.Depth)
-}
-
-// outline returns the members of an attachment that was just checked, if the check has noted them.
-func (d *Decoder) outline(body jsontext.Value) []Member {
-	if d.Trusting || d.mode != quick || body[0] != '{' || len(d.plain.names) == 0 {
-		return nil
-	}
-	names := d.plain.names[0]
-	members, end := make([]Member, len(names)), len(body)-len("}")
-	for i, name := range slices.Backward(names) {
-		members[i], end = Member{name.text.of(body), bytes.TrimSpace(body[name.lead.end:end])}, int(name.lead.start)
-	}
-	return members
 }

@@ -3,6 +3,7 @@ package wire_test
 import (
 	"bytes"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -28,17 +29,33 @@ func FuzzAttachment(f *testing.F) {
 			!m.Call.Payload.IsValid() || fit && !bytes.Equal(m.Call.Payload, want) {
 			t.Fatalf("%q gave the call %+v", body, m)
 		}
-		members := []wire.Member{}
-		for name, value := range wire.Members(m.Call.Payload) {
-			members = append(members, wire.Member{Name: name, Value: value})
-		}
-		if m.Call.Outline != nil && !reflect.DeepEqual(m.Call.Outline, members) {
-			t.Fatalf("%q has the outline %q", body, m.Call.Outline)
-		}
 
 		decoder.Decode(wire.AppendAttachment(wire.AppendResult(nil, jsontext.Value("8"), jsontext.Value("null")), body), &m)
 		if string(m.ID) != "8" || !m.IsResponse || (m.Fault == nil) != fit || fit && !bytes.Equal(m.Reply.Response, want) {
 			t.Fatalf("%q gave the response %+v", body, m)
+		}
+	})
+}
+
+func FuzzOutline(f *testing.F) {
+	for _, seed := range []string{` "a" : [1, {"b":2}] , "c":"}" ,"":{} `, `"a":1`, `"\u0061":1`, `"a":1},"meta":{"z":1`} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, rest string) {
+		start := `{"filler":"` + strings.Repeat("x", 4<<10) + `",`
+		// The member before the payload starts as that does, and is longer.
+		inline := invoke(`{"meta":` + start + `"a":1,"b":2},"payload":` + start + rest + `}}`)
+		attached := wire.AppendAttachment([]byte(invoke(`{}`)), jsontext.Value(start+rest+"} "))
+		for _, frame := range [][]byte{[]byte(inline), attached} {
+			var m wire.Message
+			(&wire.Decoder{Depth: depth, Attachments: true}).Decode(frame, &m)
+			var members []wire.Member
+			for name, value := range wire.Members(m.Call.Payload) {
+				members = append(members, wire.Member{Name: name, Value: value})
+			}
+			if (m.Call.Outline != nil || rest == `"a":1`) && !reflect.DeepEqual(m.Call.Outline, members) {
+				t.Fatalf("%q has the outline %.20q", rest, m.Call.Outline)
+			}
 		}
 	})
 }

@@ -7,6 +7,6 @@ import "github.com/go-json-experiment/json/jsontext"
 // since canonical JSON would round them. So does a payload that does not parse.
 func Comparable(payload jsontext.Value) jsontext.Value {
 	payload = payload.Clone()
-	_ = payload.Format(jsontext.ReorderRawObjects(true))
+	_ = payload.Format(jsontext.ReorderRawObjects(true), jsontext.AllowDuplicateNames(true)) // They were looked for on arrival.
 	return payload
 }

@@ -57,7 +57,7 @@ func (d *Decoder) readCallMembers(method string, call *Call) {
 func (d *Decoder) readSharedMember(call *Call, name []byte, value jsontext.Value) bool {
 	switch string(name) {
 	case "payload":
-		call.Payload = value
+		call.Payload, call.Outline = value, d.outline(value)
 	case "meta":
 		call.Meta = value
 	case "service":

@@ -58,6 +58,7 @@ func (r *plainReader) value() []byte {
 	if r.trusting && (kind == '{' || kind == '[') {
 		r.at = advance(start, containerSize(r.data[start:]))
 	} else {
+		r.names = r.names[:min(len(r.names), len(r.open))] // So that outline finds no other value's.
 		r.at = r.pass(start, len(r.open))
 	}
 	if r.at == givenUp {

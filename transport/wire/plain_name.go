@@ -1,6 +1,9 @@
 package wire
 
-import "slices"
+import (
+	"bytes"
+	"slices"
+)
 
 // span is a part of the data.
 type span struct{ start, end int32 }
@@ -66,6 +69,17 @@ func (r *plainReader) namesAt(depth int) []memberName {
 		r.names[next] = r.names[next][:0]
 	}
 	return r.names[depth]
+}
+
+// outline returns the members of the object that [plainReader.value] has just passed.
+func (r *plainReader) outline(object []byte) []Member {
+	names, start := r.names[len(r.open)], int32(r.at-len(object))
+	within := func(from, to int32) []byte { return object[from-start : to-start : to-start] }
+	members, end := make([]Member, len(names)), int32(r.at-len("}"))
+	for i, name := range slices.Backward(names) {
+		members[i], end = Member{within(name.text.start, name.text.end), bytes.TrimSpace(within(name.lead.end, end))}, name.lead.start
+	}
+	return members
 }
 
 func (r *plainReader) isAmong(names []memberName, text []byte) bool {

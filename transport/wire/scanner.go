@@ -72,6 +72,14 @@ func (s *scanner) checkDepth(value jsontext.Value, limit int) *Error {
 	return CheckDepth(value, limit)
 }
 
+// outline returns the members of the value that was read last, if that is a bulky object and reading has noted them.
+func (s *scanner) outline(value jsontext.Value) []Member {
+	if s.mode != quick || s.plain.trusting || !IsBulky(value) || value[0] != '{' {
+		return nil
+	}
+	return s.plain.outline(value)
+}
+
 func (s *scanner) peek() jsontext.Kind {
 	if s.mode == quick {
 		return jsontext.Kind(s.plain.peek())

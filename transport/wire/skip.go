@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"math/bits"
 )
 
@@ -69,11 +70,15 @@ func textEnd(data []byte, at int) int {
 	}
 }
 
-// containerSize counts the brackets outside strings.
-func containerSize(data []byte) int {
+const tooNested = -1
+
+func containerSize(data []byte) int { return sizeWithin(data, math.MaxInt) }
+
+// sizeWithin counts the brackets outside strings. It is tooNested for a container that nests deeper than limit.
+func sizeWithin(data []byte, limit int) int {
 	for at, depth := 1, 1; at > 0; {
 		var inText bool
-		if at, depth, inText = countWords(data, at, depth); inText {
+		if at, depth, inText = countWords(data, at, depth, limit); inText {
 			at = textEnd(data, at)
 			continue
 		}
@@ -85,7 +90,9 @@ func containerSize(data []byte) int {
 			case '"':
 				at = textEnd(data, at)
 			case '{', '[':
-				depth++
+				if depth++; depth > limit {
+					return tooNested
+				}
 			case '}', ']':
 				if depth--; depth == 0 {
 					return at
@@ -97,8 +104,8 @@ func containerSize(data []byte) int {
 }
 
 // countWords goes on from outside a string, eight bytes at a time and without branching
-// on them. It stops before an escape, within a long string, and where depth may reach zero.
-func countWords(data []byte, at, depth int) (_, _ int, inText bool) {
+// on them. It stops before an escape, within a long string, and where depth may reach zero or pass limit.
+func countWords(data []byte, at, depth, limit int) (_, _ int, inText bool) {
 	var odd uint64
 	for lastQuote := at; at+8 <= len(data) && at-lastQuote < longText; at += 8 {
 		word := binary.LittleEndian.Uint64(data[at:])
@@ -106,10 +113,11 @@ func countWords(data []byte, at, depth int) (_, _ int, inText bool) {
 		// The product's bytes count the quotes so far. An odd count is inside a string.
 		inside := (quotes>>7 + odd) * ones << 7
 		closing := bits.OnesCount64(bytesEqual(folded, '}') &^ inside)
-		if closing >= depth || bytesEqual(word, '\\') != 0 {
+		opening := bits.OnesCount64(bytesEqual(folded, '{') &^ inside)
+		if closing >= depth || depth+opening > limit || bytesEqual(word, '\\') != 0 {
 			break
 		}
-		depth, odd = depth+bits.OnesCount64(bytesEqual(folded, '{')&^inside)-closing, inside>>63
+		depth, odd = depth+opening-closing, inside>>63
 		if quotes != 0 {
 			lastQuote = at
 		}

@@ -42,21 +42,8 @@ func CheckDepth(value jsontext.Value, limit int) *Error {
 	if limit == 0 || len(value) <= 2*limit || bytes.Count(value, []byte("{"))+bytes.Count(value, []byte("[")) <= limit {
 		return nil
 	}
-	depth, inString := 0, false
-	for i := 0; i < len(value); i++ {
-		switch c := value[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			inString = !inString
-		case inString:
-		case c == '{' || c == '[':
-			if depth++; depth > limit {
-				return tooDeep(limit)
-			}
-		case c == '}' || c == ']':
-			depth--
-		}
+	if value = bytes.TrimSpace(value); (value[0] == '{' || value[0] == '[') && sizeWithin(value, limit) == tooNested {
+		return tooDeep(limit)
 	}
 	return nil
 }

@@ -4,12 +4,11 @@ import json
 from decimal import Decimal
 from typing import Any
 
-from pydantic_core import to_jsonable_python
+from pydantic_core import from_json, to_jsonable_python
 
 _encode = json.JSONEncoder(
     ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=to_jsonable_python
 ).encode
-_decode = json.JSONDecoder().decode
 _INT_DIGITS = 4300  # Python refuses to parse longer ones, which takes quadratic time.
 
 
@@ -28,6 +27,6 @@ def encode(value: object) -> bytes:
 
 def decode(text: bytes) -> Any:
     try:
-        return _decode(text.decode())
-    except ValueError:
+        return from_json(text)
+    except ValueError:  # It is twice as fast, but limits nesting and the length of numbers.
         return json.loads(text, parse_int=lambda digits: (int if len(digits) <= _INT_DIGITS else Decimal)(digits))

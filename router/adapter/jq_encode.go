@@ -1,10 +1,8 @@
 package adapter
 
 import (
-	"bytes"
 	"cmp"
-	stdjson "encoding/json" // only for Number, the type in which gojq keeps a number as written
-	"fmt"
+	stdjson "encoding/json" // only for Number
 	"maps"
 	"slices"
 
@@ -14,72 +12,8 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-const (
-	// maxNumberBytes keeps one step of jq short: it cannot be stopped while it reads a number.
-	maxNumberBytes = 10_000
-	// deepest stands in for an unset depth limit. It is as deep as jsontext reads.
-	deepest = 10_000
-)
-
-// decode gives the tree that gojq works on.
-func decode(value jsontext.Value) (any, error) {
-	if len(value) == 0 {
-		return nil, nil
-	}
-	// A hub has refused duplicate names already.
-	return readValue(jsontext.NewDecoder(bytes.NewBuffer(value), jsontext.AllowDuplicateNames(true)))
-}
-
-func readValue(d *jsontext.Decoder) (any, error) {
-	token, err := d.ReadToken()
-	if err != nil {
-		return nil, err
-	}
-	switch token.Kind() {
-	case 'n':
-		return nil, nil
-	case 't', 'f':
-		return token.Bool(), nil
-	case '"':
-		return token.String(), nil
-	case '[':
-		return readArray(d)
-	case '{':
-		return readObject(d)
-	}
-	number := token.String()
-	if len(number) > maxNumberBytes {
-		return nil, fmt.Errorf("a number has more than %d digits, too many for jq; use a string", maxNumberBytes)
-	}
-	return stdjson.Number(number), nil
-}
-
-func readArray(d *jsontext.Decoder) (any, error) {
-	items := []any{}
-	for d.PeekKind() != ']' {
-		item, err := readValue(d)
-		if err != nil {
-			return nil, err
-		}
-		items = append(items, item)
-	}
-	_, err := d.ReadToken()
-	return items, err
-}
-
-func readObject(d *jsontext.Decoder) (any, error) {
-	members := map[string]any{}
-	for {
-		token, err := d.ReadToken()
-		if err != nil || token.Kind() == '}' {
-			return members, err
-		}
-		name := token.String()
-		if members[name], err = readValue(d); err != nil {
-			return nil, err
-		}
-	}
-}
+// deepest stands in for an unset depth limit. It is as deep as jsontext reads.
+const deepest = 10_000
 
 // encoder stops at its limits. gojq's would not, and a value that shares its
 // parts can be small in memory and endless as text.
