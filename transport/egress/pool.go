@@ -145,6 +145,9 @@ func (p *Pool) takeIdle() (conn *Conn) {
 	return conn
 }
 
+// Lent is how many connections are in use, or being made.
+func (p *Pool) Lent() int { return len(p.places) }
+
 // Put takes back a connection. It is reusable if its last answer was read to the end.
 func (p *Pool) Put(conn *Conn, reusable bool) {
 	conn.idleSince = time.Now()

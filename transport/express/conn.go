@@ -66,6 +66,8 @@ func (c *conn) run() {
 
 // serve answers the request of c.head, and reports whether another may follow.
 func (c *conn) serve(length int64) bool {
+	c.server.serving.Add(1)
+	defer c.server.serving.Add(-1)
 	c.body = body{conn: c, left: length}
 	if c.head.request.Context() != c.ctx {
 		c.head.request = c.head.request.WithContext(c.ctx)

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/agent-reach/reach/transport/quick"
 )
 
 const (
@@ -77,6 +79,7 @@ func (w *response) finish() {
 	if w.begin(int64(len(w.held))); w.left == unknownLength {
 		_, _ = w.conn.writer.WriteString("0\r\n\r\n") // The writer keeps its error for Flush.
 	}
+	quick.Gather(int(w.conn.server.serving.Load()))
 	w.last = w.FlushError() != nil || w.last || w.left > 0
 	_ = w.SetWriteDeadline(time.Time{})
 }

@@ -14,6 +14,7 @@ import (
 	"context"
 	"net/http"
 	"sync"
+	"sync/atomic"
 )
 
 // Server is an [http.Server] that takes the short way where it can. Of the
@@ -24,6 +25,9 @@ type Server struct {
 
 	draining, closed context.Context
 	drain, close     context.CancelFunc
+
+	// serving counts the requests under way on taken connections.
+	serving atomic.Int32
 
 	mu    sync.Mutex
 	taken int

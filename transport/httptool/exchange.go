@@ -10,6 +10,7 @@ import (
 
 	"github.com/agent-reach/reach/transport/budget"
 	"github.com/agent-reach/reach/transport/egress"
+	"github.com/agent-reach/reach/transport/quick"
 	"github.com/agent-reach/reach/transport/wire"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/valyala/fasthttp"
@@ -127,6 +128,7 @@ func (x *exchange) write() (int, error) {
 	x.scratch = x.request.AppendBytes(x.scratch[:0])
 	if len(x.body) <= joinedBytes {
 		x.scratch = append(x.scratch, x.body...)
+		quick.Gather(x.tool.pool.Lent())
 		return x.conn.Write(x.scratch)
 	}
 	n, err := x.conn.Write(x.scratch)

@@ -9,6 +9,7 @@ package quick
 import (
 	"context"
 	"net"
+	"runtime"
 )
 
 // Dial is [net.Dialer.DialContext] for a TCP network.
@@ -18,4 +19,12 @@ func Dial(ctx context.Context, network, address string) (net.Conn, error) {
 		return nil, err
 	}
 	return New(conn.(*net.TCPConn)), nil
+}
+
+// Gather lets the goroutines that are ready run before one of several busy ones writes. Their own
+// code then runs together, and so do their writes, which would each drive that code from the CPU's caches.
+func Gather(busy int) {
+	if busy > 1 {
+		runtime.Gosched()
+	}
 }
