@@ -45,8 +45,8 @@ func disagreement(s *Schema, reference *jsonschema.Schema, value []byte) error {
 }
 
 var (
-	someNames   = rapid.SampledFrom([]string{`"a"`, `"b"`, `"库"`, `"\""`})
-	someNumbers = rapid.SampledFrom(strings.Fields(`0 -0 1 1.0 2 -1 0.1 0.10000000000000000001 1e1 10 1E-400 1e400 9007199254740992 9007199254740993`))
+	someNames   = rapid.SampledFrom([]string{`"a"`, `"b"`, `"库"`, `"\""`, `"address_1"`, `"address_12"`})
+	someNumbers = rapid.SampledFrom(strings.Fields(`0 -0 1 1.0 2 -1 0.1 0.10000000000000000001 1e1 10 1E-400 1e400 999999999999999 9007199254740992 9007199254740993`))
 	someScalars = rapid.OneOf(someNumbers, someNames, rapid.SampledFrom(strings.Fields(`null true false "" "1" "\u0061" "ab" "\\" "]}" "\ud83d\ude00"`)))
 	someTypes   = rapid.SampledFrom(strings.Fields(`"null" "boolean" "integer" "number" "string" "array" "object"`))
 )

@@ -43,7 +43,7 @@ type node struct {
 	combines bool
 
 	properties map[string]property
-	spellings  []spelling
+	spellings  spellings
 	required   uint64
 	additional *node
 	items      *node
@@ -205,11 +205,24 @@ func (n *node) withinBounds(number []byte) bool {
 	if len(number) > 32 {
 		return false
 	}
-	value, err := strconv.ParseFloat(string(number), 64)
+	value, err := approximate(number)
 	for _, b := range n.bounds {
 		if cmp.Compare(value, b.near) != b.side && string(number) != b.exact {
 			return false
 		}
 	}
 	return err == nil
+}
+
+// approximate is ParseFloat, but quicker for the usual count or id.
+func approximate(number []byte) (float64, error) {
+	const exactDigits = 15
+	var whole int64
+	for _, c := range number {
+		if c-'0' > 9 || len(number) > exactDigits {
+			return strconv.ParseFloat(string(number), 64)
+		}
+		whole = 10*whole + int64(c-'0')
+	}
+	return float64(whole), nil
 }

@@ -1,16 +1,18 @@
 package schema
 
 import (
+	"cmp"
 	"encoding/binary"
-	"maps"
 	"slices"
 	"strings"
 )
 
 const (
-	// maxSpelled is how many names are compared one by one before a map is quicker.
-	maxSpelled = 24
-	headBytes  = 8
+	// maxSpelled bounds the names that might all have to be compared.
+	maxSpelled = 48
+	// initials is how many first letters are told apart.
+	initials  = 32
+	headBytes = 8
 )
 
 type property struct {
@@ -28,28 +30,40 @@ type spelling struct {
 	property
 }
 
-func spellingsOf(properties map[string]property) (spellings []spelling) {
-	for _, name := range slices.Sorted(maps.Keys(properties)) {
-		if len(properties) > maxSpelled || strings.ContainsAny(name, `"\`) {
-			continue
-		}
-		s := spelling{text: name + `":`, property: properties[name]}
-		var head [headBytes]byte
-		filled := copy(head[:], s.text)
-		s.head, s.mask = binary.LittleEndian.Uint64(head[:]), 1<<(8*filled)-1
-		spellings = append(spellings, s)
-	}
-	return spellings
+// spellings are sorted by their initial. Those with initial i begin at starts[i].
+type spellings struct {
+	all    []spelling
+	starts [initials + 1]uint8
 }
 
-// spelled finds the property that rest begins with, after its opening quote. It may miss one.
-func (n *node) spelled(rest []byte) *spelling {
+func spellingsOf(properties map[string]property) (known spellings) {
+	if len(properties) > maxSpelled {
+		return known
+	}
+	for name, p := range properties {
+		if !strings.ContainsAny(name, `"\`) {
+			s := spelling{text: name + `":`, property: p}
+			var head [headBytes]byte
+			filled := copy(head[:], s.text)
+			s.head, s.mask = binary.LittleEndian.Uint64(head[:]), 1<<(8*filled)-1
+			known.all = append(known.all, s)
+			for later := s.head%initials + 1; later <= initials; later++ {
+				known.starts[later]++
+			}
+		}
+	}
+	slices.SortFunc(known.all, func(a, b spelling) int { return cmp.Compare(a.head%initials, b.head%initials) })
+	return known
+}
+
+// find returns the spelling that rest begins with, after its opening quote. It may miss one.
+func (known *spellings) find(rest []byte) *spelling {
 	if len(rest) < headBytes {
 		return nil
 	}
 	head := binary.LittleEndian.Uint64(rest)
-	for i := range n.spellings {
-		s := &n.spellings[i]
+	for i := known.starts[head%initials]; i < known.starts[head%initials+1]; i++ {
+		s := &known.all[i]
 		if head&s.mask == s.head && (len(s.text) <= headBytes || len(s.text) <= len(rest) && string(rest[:len(s.text)]) == s.text) {
 			return s
 		}

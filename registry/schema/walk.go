@@ -87,7 +87,7 @@ func (w *walk) object(n *node, at int) (end int, fits bool) {
 	c, at := peek(data, at)
 	for ; c == '"'; count++ {
 		var p property
-		if s := n.spelled(data[at+1:]); s != nil {
+		if s := n.spellings.find(data[at+1:]); s != nil {
 			p, at = s.property, at+1+len(s.text)
 		} else if p, at, fits = n.lookUp(data, at); !fits {
 			return at, false

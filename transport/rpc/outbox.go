@@ -12,8 +12,12 @@ import (
 	"github.com/agent-reach/reach/transport/wire"
 )
 
-// smallBatchBytes is a batch worth holding back for senders that are ready to run.
-const smallBatchBytes = 8 << 10
+const (
+	// aloneBytes is the most that a socket surely takes without waiting.
+	aloneBytes = 8 << 10
+	// gatherBytes is a batch no longer worth holding back for senders that are ready to run.
+	gatherBytes = outboxBytes / 2
+)
 
 var (
 	errSlowReader = errors.New("the other end does not read its messages")
@@ -116,7 +120,7 @@ func (o *outbox) commitOrTake(b []byte, mayWrite bool) (number uint64, frames []
 	o.numbered++
 	switch {
 	case len(o.queued.ends) > 1 || o.writing != nil:
-	case mayWrite && len(b) < smallBatchBytes:
+	case mayWrite && len(b) < aloneBytes:
 		frames = o.takeQueued()
 	default:
 		o.signal()
@@ -137,7 +141,7 @@ func (o *outbox) take() ([][]byte, bool) {
 		o.mu.Lock()
 	}
 	// Senders that are ready to run get their turn, for as long as that adds to the batch.
-	for before := 0; before < len(o.queued.bytes) && len(o.queued.bytes) < smallBatchBytes; {
+	for before := 0; before < len(o.queued.bytes) && len(o.queued.bytes) < gatherBytes; {
 		before = len(o.queued.bytes)
 		o.mu.Unlock()
 		runtime.Gosched()
