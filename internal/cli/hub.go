@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agent-reach/reach/cluster"
+	"github.com/agent-reach/reach/internal/heap"
 	"github.com/agent-reach/reach/internal/hub"
 	"github.com/agent-reach/reach/internal/hubconfig"
 	"github.com/agent-reach/reach/internal/watchdog"
@@ -34,7 +35,7 @@ REACH_LOG_LEVEL override node and log_level.`,
 			}
 			cmd.Root().SetErr(watchdog.LogWriter(cmd.ErrOrStderr())) // A log that hangs must not hang the hub.
 			logger := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: config.LogLevel}))
-			fitMemory(logger)
+			heap.Fit(logger)
 			return runHub(cmd.Context(), config, logger)
 		},
 	}
@@ -48,7 +49,7 @@ func runHub(ctx context.Context, config *hubconfig.Config, logger *slog.Logger) 
 	defer pacer.Wait()
 	pacing, endPacing := context.WithCancel(context.Background())
 	defer endPacing()
-	pacer.Go(func() { paceCollector(pacing) })
+	pacer.Go(func() { heap.Pace(pacing) })
 	stop, stopNow, release := interrupts(ctx)
 	defer release()
 	h, err := hub.Start(config, logger)

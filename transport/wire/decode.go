@@ -219,9 +219,9 @@ func (d *Decoder) readReply(reply *Reply) {
 		case "response":
 			reply.Response = value
 		case "trace_id":
-			reply.TraceID = text(value)
+			reply.TraceID = d.id(value)
 		case "request_id":
-			reply.RequestID = text(value)
+			reply.RequestID = d.id(value)
 		case "service":
 			reply.Service = d.word(value)
 		case "version":

@@ -71,9 +71,9 @@ func (d *Decoder) readSharedMember(call *Call, name []byte, value jsontext.Value
 	case "region":
 		call.Region = d.word(call.checkText(name, value, MaxIDBytes))
 	case "request_id":
-		call.RequestID = text(call.checkText(name, value, MaxIDBytes))
+		call.RequestID = d.id(call.checkText(name, value, MaxIDBytes))
 	case "trace_id":
-		call.TraceID = text(call.checkText(name, value, MaxIDBytes))
+		call.TraceID = d.id(call.checkText(name, value, MaxIDBytes))
 	case "session_id":
 		call.SessionID = text(call.checkText(name, value, MaxIDBytes))
 	case "idempotency_key":
@@ -123,7 +123,7 @@ func (d *Decoder) readHints(call *Call) {
 		case "intent":
 			call.Intent = d.word(call.checkText(name, value, MaxIDBytes))
 		case "trace_id":
-			call.TraceID = text(call.checkText(name, value, MaxIDBytes))
+			call.TraceID = d.id(call.checkText(name, value, MaxIDBytes))
 		default:
 			if len(call.Hints) == maxHints || len(name) > MaxIDBytes || len(value) > MaxIDBytes {
 				call.refuse("policy_hint may have %d members of up to %d bytes each", maxHints, MaxIDBytes)

@@ -38,6 +38,8 @@ type scanner struct {
 	err    error
 	// words remembers the names that recur from one message to the next.
 	words [32]string
+	// lastID is remembered because a trace id is usually the request id.
+	lastID string
 }
 
 func (s *scanner) reset(frame []byte, mode strictness) {
@@ -137,6 +139,14 @@ func (s *scanner) word(value jsontext.Value) string {
 		*slot = string(raw)
 	}
 	return *slot
+}
+
+// id is text for a request id or a trace id.
+func (s *scanner) id(value jsontext.Value) string {
+	if raw := unquote(value); s.lastID != string(raw) {
+		s.lastID = string(raw)
+	}
+	return s.lastID
 }
 
 func text(value jsontext.Value) string { return string(unquote(value)) }

@@ -12,7 +12,7 @@ import pytest
 from harness import PATIENCE, until
 
 import reach
-from reach._backoff import backoff
+from reach._backoff import backoff, scatter
 
 
 def provide_ping(agent):
@@ -36,6 +36,11 @@ def hub_of(region, caller, agent):
 def test_backoff_doubles_up_to_a_minute():
     for pause, step in zip(backoff(1), [1, 2, 4, 8, 16, 32, 60, 60], strict=False):
         assert 0.75 * step <= pause <= step
+
+
+def test_a_crowd_returns_spread_over_some_seconds():
+    assert max(scatter(10) for _ in range(100)) < 0.01
+    assert 3 < max(scatter(100_000) for _ in range(100)) <= 6
 
 
 def test_an_agent_starts_before_its_hub(private, connect):

@@ -5,6 +5,8 @@ import random
 from collections.abc import Iterator
 
 _LONGEST = 60.0
+# About what a hub spends on taking in one client.
+_SPREAD_EACH, _LONGEST_SPREAD = 0.0008, 6.0
 
 
 def backoff(step: float) -> Iterator[float]:
@@ -12,6 +14,11 @@ def backoff(step: float) -> Iterator[float]:
     while True:
         yield step * random.uniform(0.75, 1)
         step = max(step, min(2 * step, _LONGEST))
+
+
+def scatter(crowd: int) -> float:
+    """Choose the pause before the first dial, so that a lost hub's clients do not all come at once."""
+    return random.uniform(0, min(crowd * _SPREAD_EACH, _LONGEST_SPREAD))
 
 
 async def pause(seconds: float, until: asyncio.Event) -> bool:

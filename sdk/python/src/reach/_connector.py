@@ -104,6 +104,7 @@ class Connector:
     def _note_hello(self, session: Session, hello: dict[str, Any]) -> None:
         session.limits |= hello["limits"]
         session.cut_off = hello.get("cut_off", False)
+        session.crowd = hello.get("connections", 0)
         self.learn(hello["hubs"] or [])
         self._hub_ahead = _TIME.validate_python(hello["time"]).timestamp() - time.time()
 

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 
 from ._address import Address
-from ._backoff import backoff, pause
+from ._backoff import backoff, pause, scatter
 from ._connector import Connector
 from ._credentials import Credentials
 from ._errors import NoAvailableAgent, ReachError, Unauthenticated, client_closed, is_declined
@@ -41,7 +41,7 @@ class Link:
         self._session: Session | None = None
         self._sessions: set[Session] = set()
         self._search: Search | None = None
-        self._changed = asyncio.Event()
+        self._changed, self._wanted = asyncio.Event(), asyncio.Event()
         self._started = self._closed = False
 
     def submit(self, request: Request) -> None:
@@ -133,8 +133,10 @@ class Link:
         while not self._closed:
             if session := self._usable():
                 return session
-            if self._search and deadline < math.inf:  # Who can wait for ever leaves the backoff alone.
-                self._search.hurry()
+            if deadline < math.inf:  # Who can wait for ever leaves the pauses alone.
+                self._wanted.set()
+                if self._search:
+                    self._search.hurry()
             if not await pause(min(deadline - time.monotonic(), 60), self._changed) and time.monotonic() >= deadline:
                 raise self._search.explain() if self._search else NoAvailableAgent("no hub could be reached in time")
             if self._search and not self._usable():
@@ -154,6 +156,7 @@ class Link:
             session = successor or await self._find()
             began = time.monotonic()
             self._adopt(session)
+            self._wanted.clear()
             successor = await self._await_successor(session)
             self._connector.learn(session.hubs)
             if successor:
@@ -167,6 +170,8 @@ class Link:
             if flaps > _TOLERATED_FLAPS:
                 # A hub that drains is waiting for us, so that is no time to back off.
                 await asyncio.sleep(next(pauses) if session.ended.is_set() else MIN_PAUSE)
+            if not session.draining:  # A hub that drains asks its clients in turn.
+                await pause(scatter(session.crowd), self._wanted)
 
     async def _find(self) -> Session:
         self._search = Search(self._connector.connect, self._order)

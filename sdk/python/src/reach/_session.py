@@ -77,6 +77,8 @@ class Session:
         self.cut_off = False
         #: The region's addresses, if they changed after hello.
         self.hubs: list[str] = []
+        #: How many clients its hub has said that it has.
+        self.crowd = 0
         self.tasks = Tasks()
         self._loop = asyncio.get_running_loop()
         self._ids = itertools.count(1)
@@ -217,6 +219,7 @@ class Session:
                     request.on_progress(message["params"].get("data"))
             elif method == _HUBS:
                 self.hubs = message["params"]["hubs"] or []
+                self.crowd = max(self.crowd, message["params"].get("connections", 0))
                 self.answer(message["id"], b"result", b"{}")
             elif method == DRAIN:
                 self.draining = True

@@ -1,6 +1,8 @@
-package cli
+// Package heap fits Go's garbage collector to a hub that has its process to itself.
+package heap
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"os"
@@ -16,8 +18,8 @@ import (
 // heapShare of a container's memory leaves the rest to socket buffers and mapped files.
 const heapShare = 0.8
 
-// fitMemory has the collector keep the process within its cgroup's limit, unless GOMEMLIMIT is set.
-func fitMemory(logger *slog.Logger) {
+// Fit has the collector keep the process within its cgroup's limit, unless GOMEMLIMIT is set.
+func Fit(logger *slog.Logger) {
 	if _, err := memlimit.Set(memlimit.WithRatio(heapShare)); err != nil {
 		logger.Debug("no memory limit was found", "error", err)
 	}
@@ -25,8 +27,8 @@ func fitMemory(logger *slog.Logger) {
 
 const (
 	paceEvery = 250 * time.Millisecond
-	// busyBytes allocated between two looks mean that calls are flowing.
-	busyBytes = 1 << 20
+	// busyBytes allocated within some looks mean that calls are flowing. Gossip comes near that in any one.
+	busyLooks, busyBytes = 4, 4 << 20
 	// busyFor is how long a hub counts as busy after that.
 	busyFor = 5 * time.Second
 	// busyHeadroom is the least garbage that a busy hub gathers between collections.
@@ -34,19 +36,20 @@ const (
 	idlePercent  = 40
 )
 
-// paceCollector trades memory for CPU only while the hub is busy, unless GOGC is set. A hub's
+// Pace trades memory for CPU only while the hub is busy, unless GOGC is set. A hub's
 // live heap is a few megabytes, so under load the collector would run many times a second.
-func paceCollector(ctx context.Context) {
+func Pace(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
 	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
-	var allocated, percent uint64
+	var allocated [busyLooks]uint64
+	var percent uint64
 	var busyUntil time.Time
-	for sleep.For(ctx, paceEvery) {
+	for look := 0; sleep.For(ctx, paceEvery); look = (look + 1) % busyLooks {
 		metrics.Read(samples)
-		before := allocated
-		if allocated = samples[0].Value.Uint64(); before > 0 && allocated-before > busyBytes {
+		before := cmp.Or(allocated[look], allocated[0])
+		if allocated[look] = samples[0].Value.Uint64(); before > 0 && allocated[look]-before > busyBytes {
 			busyUntil = time.Now().Add(busyFor)
 		}
 		wanted := uint64(idlePercent)
