@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -73,11 +74,12 @@ func (s *site) provide(service, node string) *reach.Client {
 	return client
 }
 
-func call(ctx context.Context, client *reach.Client, service, operation string, sent int64) error {
-	var got int64
+// call makes every other payload bulky, since hubs of different releases carry those differently.
+func call(ctx context.Context, client *reach.Client, service, operation string, number int64) error {
+	sent, got := fmt.Sprint(number, strings.Repeat("x", int(number&1)*4096)), ""
 	_, err := client.Invoke(ctx, reach.Call{Service: service, Operation: operation, Payload: sent}, &got)
 	if err == nil && got != sent {
-		err = fmt.Errorf("sent %d and got %d", sent, got)
+		err = fmt.Errorf("sent %.20s and got %.20s", sent, got)
 	}
 	return err
 }
