@@ -1,8 +1,10 @@
 package gossip
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 	"github.com/klauspost/compress/zstd"
@@ -17,6 +19,8 @@ type codec struct {
 	signer  Signer
 	encoder *zstd.Encoder
 	decoder *zstd.Decoder
+	// lastBytes is the size of the latest summary sealed. The next is about as large, and growing to that costs as much as writing it.
+	lastBytes atomic.Int64
 }
 
 func newCodec(signer Signer) (*codec, error) {
@@ -29,15 +33,16 @@ func newCodec(signer Signer) (*codec, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &codec{signer, encoder, decoder}, nil
+	return &codec{signer: signer, encoder: encoder, decoder: decoder}, nil
 }
 
 func (c *codec) seal(s *Summary) ([]byte, error) {
-	text, err := json.Marshal(s)
-	if err != nil {
+	buffer := bytes.NewBuffer(make([]byte, 0, c.lastBytes.Load()*3/2))
+	if err := json.MarshalWrite(buffer, s); err != nil {
 		return nil, err
 	}
-	if len(text) > maxSummaryBytes {
+	text := buffer.Bytes()
+	if c.lastBytes.Store(int64(len(text))); len(text) > maxSummaryBytes {
 		return nil, fmt.Errorf("summary has %d bytes and the limit is %d; register fewer capabilities", len(text), maxSummaryBytes)
 	}
 	return encodeBody(s.stamp(), c.encoder.EncodeAll(text, nil), c.signer)
