@@ -54,3 +54,15 @@ func TestBulkyPayloadsAreGovernedLikeAnyOther(t *testing.T) {
 		wantResponse(t, newRawClient(t, caller).dial(f.Hub("us-1").API).ask(invokeEcho(service, payload)), payload)
 	}
 }
+
+func TestAPollingProviderChecksItsOwnBulkyResponse(t *testing.T) {
+	f := shared(t)
+	t.Setenv("REACH_TRANSPORT", "poll")
+	spoil := reach.RawFunc("spoil", func(context.Context, reach.JSON) (reach.JSON, error) {
+		return reach.JSON(`1,"id":2` + strings.Repeat(" ", 4096)), nil
+	})
+	client := provide(t, f, f.Hub("us-1"), reach.Definition{Service: "bulky-poller", ACL: []string{"bulky-poller"}}, spoil)
+	if _, err := client.Invoke(t.Context(), reach.Call{Service: "bulky-poller", Operation: "spoil"}, nil); !errors.Is(err, reach.AgentError) {
+		t.Errorf("got %v", err)
+	}
+}

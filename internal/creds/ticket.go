@@ -12,6 +12,8 @@ func (c *Credentials) ResumingTLS(address string) *tls.Config {
 	if s.claims.Binding == nil {
 		return config // A bearer may meet proxies, which are trusted by their host's name.
 	}
+	// Every hub has both post-quantum key exchanges, and Go computes this one sooner.
+	config.CurvePreferences = []tls.CurveID{tls.SecP256r1MLKEM768, tls.CurveP256}
 	verify := config.VerifyConnection
 	config.ClientSessionCache = s.ticket
 	config.VerifyConnection = func(state tls.ConnectionState) error {

@@ -25,9 +25,7 @@ func (c *Credentials) TLS() *tls.Config { return c.TLSFor("") }
 func (c *Credentials) TLSFor(address string) *tls.Config {
 	host, _, _ := net.SplitHostPort(address)
 	return &tls.Config{
-		MinVersion: tls.VersionTLS12,
-		// Of the two post-quantum key exchanges, Go computes this one sooner. The rest are for proxies.
-		CurvePreferences:   []tls.CurveID{tls.SecP256r1MLKEM768, tls.X25519, tls.CurveP256, tls.CurveP384},
+		MinVersion:         tls.VersionTLS12,
 		NextProtos:         []string{"http/1.1", pki.FederationProtocol},
 		InsecureSkipVerify: true, // VerifyConnection does it, with the current roots
 		VerifyConnection: func(state tls.ConnectionState) error {

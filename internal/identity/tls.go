@@ -13,6 +13,14 @@ import (
 // certificate but lets any handshake through, so that Authenticate can say what
 // is wrong in a reply that the caller can read.
 func (k *Keyring) APIServerTLS() *tls.Config {
+	// Before TLS 1.3 a ticket holds its session's keys, so a lasting key would open recorded traffic.
+	passing := new(tls.Config)
+	tickets := func(state tls.ConnectionState) *tls.Config {
+		if state.Version < tls.VersionTLS13 {
+			return passing
+		}
+		return k.current.Load().tickets
+	}
 	return &tls.Config{
 		MinVersion:         tls.VersionTLS12,
 		NextProtos:         []string{"http/1.1"},
@@ -20,10 +28,10 @@ func (k *Keyring) APIServerTLS() *tls.Config {
 		GetCertificate:     k.apiCertificate,
 		GetConfigForClient: paceHandshakes(),
 		WrapSession: func(state tls.ConnectionState, session *tls.SessionState) ([]byte, error) {
-			return k.current.Load().tickets.EncryptTicket(state, session)
+			return tickets(state).EncryptTicket(state, session)
 		},
 		UnwrapSession: func(ticket []byte, state tls.ConnectionState) (*tls.SessionState, error) {
-			return k.current.Load().tickets.DecryptTicket(ticket, state)
+			return tickets(state).DecryptTicket(ticket, state)
 		},
 	}
 }

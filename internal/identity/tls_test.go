@@ -106,3 +106,15 @@ func TestSessionsResumeOnlyUnderTheSameAuthorityAndCertificate(t *testing.T) {
 	federation.Rekey("us")
 	connect("under a new authority", federation.Keyring("us", "us-1"), false)
 }
+
+func TestOnlyTheProcessThatMadeATLS12TicketOpensIt(t *testing.T) {
+	federation := identitytest.New(t, "us")
+	us1, us2 := federation.Keyring("us", "us-1").APIServerTLS(), federation.Keyring("us", "us-2").APIServerTLS()
+	client := must(creds.Load(federation.Credentials("us", "agent"))).ResumingTLS("")
+	client.MaxVersion = tls.VersionTLS12
+	for i, hub := range []*tls.Config{us1, us1, us2} {
+		if state := must(identitytest.Handshake(t, hub, client)); state.DidResume != (i == 1) {
+			t.Errorf("handshake %d: resumed is %t", i, state.DidResume)
+		}
+	}
+}

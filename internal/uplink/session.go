@@ -3,6 +3,7 @@ package uplink
 import (
 	"context"
 	"math"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -62,6 +63,11 @@ func (l *Link) greet(ctx context.Context, route Route) (*session, error) {
 		Limits:  wire.TrustedLimits(), Trusting: true,
 	})
 	l.run(s)
+	var offering sync.WaitGroup
+	defer offering.Wait()
+	if route.Transport != Polling { // A batch of long polling cannot carry bytes that nobody has checked.
+		offering.Go(func() { s.conn.OfferAttachments(ctx) })
+	}
 	if err := s.conn.Request(ctx, wire.MethodHello, nil, &s.hello); err != nil {
 		s.conn.Close()
 		return nil, err
@@ -130,7 +136,7 @@ func (s *session) checkBulky(body jsontext.Value) *wire.Error {
 	return wire.CheckJSON(body, 0)
 }
 
-// checking fails a call whose bulky response the hub would have refused, had it been an attachment.
+// checking applies checkBulky to the responses of execute.
 func (s *session) checking(execute wire.HandlerFunc) wire.HandlerFunc {
 	return func(ctx context.Context, call *wire.Call) (wire.Reply, error) {
 		reply, err := execute(ctx, call)

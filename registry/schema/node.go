@@ -39,7 +39,7 @@ type node struct {
 	// texts and literals are the enum, if there is one: strings by content, the rest as written.
 	texts, literals map[string]bool
 	allOf, anyOf    []*node
-	// combines says that there is one of those, and nothing else. What else the schema says is last in allOf.
+	// combines marks a node with allOf or anyOf. Its other keywords have then moved to a last part of allOf.
 	combines bool
 
 	properties map[string]property

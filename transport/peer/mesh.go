@@ -40,7 +40,7 @@ type Config struct {
 	// hub can tell its peers at once that their connections are gone.
 	ResetKey []byte
 	// Serve says what a hub may ask, once per connection that it opens.
-	// The mesh sets the service's Limits, Backlog and Trusting.
+	// The mesh sets the service's Limits, Backlog, Trusting and Attachments.
 	Serve func(from Hub) rpc.Service
 	// OnUp, if set, hears that a link has connected or reconnected, so the
 	// other hub may have lost what it was told. It must not block.

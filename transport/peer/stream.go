@@ -37,13 +37,12 @@ type stream struct {
 }
 
 func newStream(conn *quic.Conn, raw *quic.Stream, service rpc.Service) stream {
-	service.Limits, service.Backlog = wire.TrustedLimits(), 0
+	service.Limits, service.Backlog, service.Attachments = wire.TrustedLimits(), 0, attaches(conn)
 	f := &framer{
-		raw:      raw,
-		attaches: attaches(conn),
-		limit:    service.Limits.MessageBytes,
-		reader:   bufio.NewReaderSize(raw, bufferBytes),
-		writer:   bufio.NewWriterSize(raw, bufferBytes),
+		raw:    raw,
+		limit:  service.Limits.MessageBytes,
+		reader: bufio.NewReaderSize(raw, bufferBytes),
+		writer: bufio.NewWriterSize(raw, bufferBytes),
 	}
 	return stream{Conn: rpc.New(f, service), framer: f}
 }
@@ -58,15 +57,11 @@ func (s stream) run(ctx context.Context) {
 // framer puts its length before each message. An empty message only announces the stream.
 type framer struct {
 	raw       *quic.Stream
-	attaches  bool
 	limit     int
 	reader    *bufio.Reader
 	writer    *bufio.Writer
 	closeOnce sync.Once
 }
-
-// Attaches implements [rpc.Attaching].
-func (f *framer) Attaches() bool { return f.attaches }
 
 func (f *framer) ReadFrame() ([]byte, error) {
 	var length int64

@@ -48,13 +48,13 @@ const (
 
 // Conn is one JSON-RPC connection. Either end may call the other.
 type Conn struct {
-	framer   Framer
-	buffered bool
-	attaches bool
-	server   server
-	outbox   outbox
-	outbound outbound
-	inbound  inbound
+	framer      Framer
+	buffered    bool
+	attachments attachments
+	server      server
+	outbox      outbox
+	outbound    outbound
+	inbound     inbound
 	// answered is the number of a message that the other end has answered, and so has read.
 	answered atomic.Uint64
 
@@ -71,8 +71,8 @@ type Conn struct {
 func New(framer Framer, service Service) *Conn {
 	c := &Conn{framer: framer, draining: make(chan struct{}), writer: make(chan struct{})}
 	_, c.buffered = framer.(Buffered)
-	if attaching, ok := framer.(Attaching); ok {
-		c.attaches = attaching.Attaches()
+	if service.Attachments {
+		c.attachments.agree()
 	}
 	c.ended, c.end = context.WithCancelCause(context.Background())
 	c.server.Service, c.server.outbound = service, &c.outbound
@@ -96,7 +96,7 @@ func (c *Conn) Run() error {
 
 func (c *Conn) read() error {
 	newDecoder := func() wire.Decoder {
-		return wire.Decoder{Depth: c.server.Limits.JSONDepth, Trusting: c.server.Trusting, Attachments: c.attaches, ExpectsReply: expectsReply}
+		return wire.Decoder{Depth: c.server.Limits.JSONDepth, Trusting: c.server.Trusting, ExpectsReply: expectsReply}
 	}
 	decoder, m := newDecoder(), newMessage()
 	for lastBytes := 0; ; {
@@ -115,6 +115,7 @@ func (c *Conn) read() error {
 			c.receiveArray(&decoder, messages, len(frame))
 			continue
 		} else {
+			decoder.Attachments = c.attachments.reads.Load()
 			decoder.Decode(frame, m)
 		}
 		if !c.receiveControl(m) {
@@ -136,6 +137,8 @@ func (c *Conn) receiveControl(m *wire.Message) bool {
 		c.receiveProgress(m.Params)
 	case m.Method == wire.MethodCancel:
 		c.inbound.cancel(readNotice(m.Params).ID)
+	case m.Method == wire.MethodAttachments:
+		c.attachments.agree()
 	case m.Method == wire.MethodDrain:
 		c.outbox.refuseCalls()
 		c.drainOnce.Do(func() { close(c.draining) })

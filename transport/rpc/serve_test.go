@@ -134,3 +134,20 @@ func TestCloseSendsWhatIsQueued(t *testing.T) {
 		e.expect(`"id":2`)
 	})
 }
+
+func TestBulkyValuesAreAttachedOnlyOnceAgreed(t *testing.T) {
+	withConn(t, func(t *testing.T, e *end) {
+		bulky := `"` + strings.Repeat("x", 4096) + `"`
+		const call = `{"jsonrpc":"2.0","id":1,"method":"reach.call.invoke","params":{"payload":`
+		e.send(call + bulky + "}}")
+		e.expect(`"response":` + bulky)
+
+		e.send(`{"jsonrpc":"2.0","id":2,"method":"reach.session.attachments"}`)
+		e.expect(`"id":2,"result"`)
+		e.send(call + "{}}}\x00" + bulky)
+		message, attachment, _ := strings.Cut(<-e.pipe.out, "\x00")
+		if wantParts(t, message, `"response":null`); attachment != bulky {
+			t.Errorf("the attachment is %.80q", attachment)
+		}
+	})
+}

@@ -23,6 +23,8 @@ type Service struct {
 	Limits  wire.Limits
 	// Trusting is as for a [wire.Decoder].
 	Trusting bool
+	// Attachments says that both ends have agreed on them beforehand.
+	Attachments bool
 	// Backlog is how many bytes of answers may wait for the other end to read
 	// before the connection is ended. Zero waits for ever.
 	Backlog int

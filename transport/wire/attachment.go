@@ -16,12 +16,20 @@ const (
 	bulkyBytes     = 2 << 10
 )
 
+// MethodAttachments says that its sender reads attachments. Any result says that the other end does too.
+const MethodAttachments = "reach.session.attachments"
+
 // IsBulky reports whether a payload or response travels as an attachment, where those are agreed.
 func IsBulky(body jsontext.Value) bool { return len(body) > bulkyBytes }
 
 // AppendAttachment appends body to the message that b ends with.
 func AppendAttachment(b []byte, body jsontext.Value) []byte {
 	return append(append(b, attachmentMark), body...)
+}
+
+// HasAttachment reports whether a message of ours has one.
+func HasAttachment(frame []byte) bool {
+	return IsBulky(frame) && bytes.IndexByte(frame, attachmentMark) >= 0
 }
 
 // attach makes body the payload or response of m, if it is fit to be.

@@ -63,8 +63,6 @@ func (o Options) withDefaults() Options {
 type Conn struct {
 	socket  *socket
 	options Options
-	// kind is binary where attachments are agreed, since those may not be text.
-	kind ws.OpCode
 
 	reader    wsutil.Reader
 	unread    bool        // the rest of an oversized message is still to come
@@ -80,17 +78,13 @@ type Conn struct {
 }
 
 // newConn takes over a connection whose handshake is done. early is what was read past it.
-func newConn(conn net.Conn, early *bufio.Reader, state ws.State, agreed ws.Handshake, options Options) *Conn {
+func newConn(conn net.Conn, early *bufio.Reader, state ws.State, options Options) *Conn {
 	options = options.withDefaults()
 	c := &Conn{
 		socket:  &socket{Conn: conn, timeout: options.Timeout},
 		options: options,
-		kind:    ws.OpText,
 		pong:    make(chan []byte, 1),
 		closed:  make(chan struct{}),
-	}
-	if agreed.Protocol == attachingProtocol {
-		c.kind = ws.OpBinary
 	}
 	if state.ClientSide() {
 		c.masks = newMasks()
@@ -155,7 +149,7 @@ func (c *Conn) control(header ws.Header, frame io.Reader) error {
 
 var errClosedByPeer = errors.New("the other end closed the connection")
 
-// WriteFrames sends each frame as one message.
+// WriteFrames sends each frame as a text message, or a binary one if it has an attachment, which need not be text.
 func (c *Conn) WriteFrames(frames [][]byte) error {
 	c.writing.Lock()
 	defer c.writing.Unlock()
@@ -168,11 +162,8 @@ func (c *Conn) WriteFrames(frames [][]byte) error {
 		c.socket.cork(true)
 		defer c.socket.cork(false)
 	}
-	return c.write(c.kind, frames...)
+	return c.write(ws.OpText, frames...)
 }
-
-// Attaches implements [rpc.Attaching].
-func (c *Conn) Attaches() bool { return c.kind == ws.OpBinary }
 
 // Buffered implements [rpc.Buffered]: the kernel takes what is written.
 func (*Conn) Buffered() {}
@@ -184,6 +175,9 @@ func (c *Conn) write(kind ws.OpCode, frames ...[]byte) error {
 	defer w.Reset(nil)
 	for _, frame := range frames {
 		header := ws.Header{Fin: true, OpCode: kind, Length: int64(len(frame))}
+		if kind == ws.OpText && wire.HasAttachment(frame) {
+			header.OpCode = ws.OpBinary
+		}
 		if c.masks != nil {
 			header.Masked = true
 			binary.LittleEndian.PutUint32(header.Mask[:], uint32(c.masks.Uint64()))

@@ -14,15 +14,11 @@ import (
 	"github.com/agent-reach/reach/transport/quick"
 )
 
-const (
-	refusalBytes = 16 << 10
-	// attachingProtocol is the subprotocol by which both ends agree on attachments.
-	attachingProtocol = "reach.attachments.v1"
-)
+const refusalBytes = 16 << 10
 
 // Accept upgrades an HTTP request. If it fails, it has answered the request.
 func Accept(w http.ResponseWriter, r *http.Request, options Options) (*Conn, error) {
-	conn, buffers, agreed, err := ws.HTTPUpgrader{Timeout: options.Timeout, Protocol: ws.SelectEqual(attachingProtocol)}.Upgrade(r, w)
+	conn, buffers, _, err := ws.HTTPUpgrader{Timeout: options.Timeout}.Upgrade(r, w)
 	if err != nil {
 		if conn != nil {
 			_ = conn.Close()
@@ -30,7 +26,7 @@ func Accept(w http.ResponseWriter, r *http.Request, options Options) (*Conn, err
 		return nil, err
 	}
 	_ = conn.SetDeadline(time.Time{}) // The HTTP server's deadlines end with the request.
-	return newConn(conn, buffers.Reader, ws.StateServerSide, agreed, options), nil
+	return newConn(conn, buffers.Reader, ws.StateServerSide, options), nil
 }
 
 // Refused is the answer of a server that did not upgrade the connection.
@@ -49,7 +45,6 @@ func Dial(ctx context.Context, url string, config *tls.Config, header http.Heade
 	dialer := ws.Dialer{
 		NetDial:   quick.Dial,
 		TLSConfig: config,
-		Protocols: []string{attachingProtocol},
 		Header:    ws.HandshakeHeaderHTTP(header),
 		OnStatusError: func(status int, _ []byte, answer io.Reader) {
 			refused = &Refused{Status: status}
@@ -59,12 +54,12 @@ func Dial(ctx context.Context, url string, config *tls.Config, header http.Heade
 			}
 		},
 	}
-	conn, early, agreed, err := dialer.Dial(ctx, url)
+	conn, early, _, err := dialer.Dial(ctx, url)
 	if refused != nil {
 		return nil, refused
 	}
 	if err != nil {
 		return nil, err
 	}
-	return newConn(conn, early, ws.StateClientSide, agreed, options), nil
+	return newConn(conn, early, ws.StateClientSide, options), nil
 }

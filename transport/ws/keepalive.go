@@ -37,7 +37,7 @@ func (c *Conn) keepAlive() {
 		case c.socket.heard.Swap(false):
 			c.silence.Store(0)
 			rested = 0
-		case c.silence.Load() == 0 && !c.socket.spoke.Load() && c.options.Rest != nil && rested+c.options.PingInterval <= c.options.Rest():
+		case c.mayRest(rested + c.options.PingInterval):
 			rested += c.options.PingInterval
 		case c.silence.Add(int64(c.options.PingInterval)) >= int64(c.options.Timeout):
 			c.socket.silent.Store(true)
@@ -50,6 +50,11 @@ func (c *Conn) keepAlive() {
 			c.writeControl(ws.OpPing, nil)
 		}
 	}
+}
+
+// mayRest reports whether the other end, if it had the last word, may stay unasked for so long.
+func (c *Conn) mayRest(rest time.Duration) bool {
+	return c.options.Rest != nil && c.silence.Load() == 0 && !c.socket.spoke.Load() && rest <= c.options.Rest()
 }
 
 func (c *Conn) writeControl(kind ws.OpCode, body []byte) {
