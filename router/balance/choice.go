@@ -24,11 +24,11 @@ type Choice struct {
 	Wavering bool
 }
 
-// score orders instances: fewer earlier failures, then less load, then longest unused.
+// score orders instances: fewer earlier failures, then as [Instance.standing] says.
 type score struct {
 	failures int
 	load     uint64
-	lastPick uint64
+	place    uint64
 }
 
 func (s score) less(t score) bool {
@@ -38,7 +38,7 @@ func (s score) less(t score) bool {
 	if s.load != t.load {
 		return s.load < t.load
 	}
-	return s.lastPick < t.lastPick
+	return s.place < t.place
 }
 
 // Offer considers the instances of one version, or only the one with this id
@@ -108,7 +108,7 @@ func (c *Choice) rate(instance *Instance) score {
 	if c.Session != "" {
 		s.load = Rendezvous(c.Session, instance.ID)
 	} else {
-		s.load, s.lastPick = uint64(instance.busy.Load()), instance.lastPick.Load()
+		s.load, s.place = instance.standing()
 	}
 	return s
 }

@@ -3,6 +3,7 @@ package balance_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/agent-reach/reach/router/balance"
 	"github.com/agent-reach/reach/transport/wire"
@@ -77,5 +78,39 @@ func TestVersionsAreListedApart(t *testing.T) {
 	}
 	if held[0] != old[0] || held[1] != old[1] {
 		t.Error("a list changed under its reader")
+	}
+}
+
+func TestOnlyBriskInstancesTakeCallsInRuns(t *testing.T) {
+	for cost, wantRun := range map[time.Duration]int{time.Millisecond: 8, time.Second: 1} {
+		var d balance.Directory
+		instances := add(&d, 3, "1", &provider{condition: balance.Ready})
+		for _, instance := range instances {
+			for range 1000 {
+				instance.Observe(time.Millisecond, false)
+			}
+			instance.Observe(cost, false)
+		}
+		picks, run, longest := map[*balance.Instance]int{}, 0, 0
+		var last *balance.Instance
+		for range 3 * 40 {
+			var choice balance.Choice
+			choice.Offer(d.Of("s"), "1", "")
+			best, _ := choice.Best()
+			if choice.Take(&d); best != last {
+				last, run = best, 0
+			}
+			picks[best]++
+			run++
+			longest = max(longest, run)
+			for _, other := range instances {
+				if lead := picks[best] - picks[other]; lead > wantRun {
+					t.Fatalf("with calls of %s, one instance is %d ahead", cost, lead)
+				}
+			}
+		}
+		if longest < wantRun {
+			t.Errorf("with calls of %s, the longest run was %d", cost, longest)
+		}
 	}
 }

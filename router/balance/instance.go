@@ -37,6 +37,7 @@ type Instance struct {
 
 	busy     atomic.Int32
 	lastPick atomic.Uint64
+	streak   streak
 	breaker  breaker
 	history  history
 }

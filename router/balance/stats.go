@@ -86,4 +86,7 @@ func (i *Instance) Figures() (f Figures) {
 }
 
 // Observe counts an attempt that reached the instance, or failed to.
-func (i *Instance) Observe(cost time.Duration, failed bool) { i.history.record(cost, failed) }
+func (i *Instance) Observe(cost time.Duration, failed bool) {
+	i.history.record(cost, failed)
+	i.streak.record(cost, failed)
+}
