@@ -54,8 +54,14 @@ func (c *chain) encode() string {
 }
 
 func decodeChain(text string) (c chain, ok bool) {
-	fields := strings.SplitN(text, ":", 8)
-	if len(fields) < 7 || fields[0] != chainFormat {
+	const required = 7
+	fields := make([]string, 0, required+1)
+	for field := range strings.SplitSeq(text, ":") {
+		if fields = append(fields, field); len(fields) > required {
+			break
+		}
+	}
+	if len(fields) < required || fields[0] != chainFormat {
 		return chain{}, false
 	}
 	depth, depthErr := strconv.ParseUint(fields[1], 10, 8)
@@ -66,11 +72,13 @@ func decodeChain(text string) (c chain, ok bool) {
 		return chain{}, false
 	}
 	c = chain{depth: int(depth), span: span, hub: fields[4], traceID: traceID, requestID: cmp.Or(requestID, traceID)}
-	if milliseconds, err := strconv.ParseInt(fields[3], 10, 48); err == nil {
-		c.deadline = time.UnixMilli(milliseconds)
+	if fields[3] != "" {
+		if milliseconds, err := strconv.ParseInt(fields[3], 10, 48); err == nil {
+			c.deadline = time.UnixMilli(milliseconds)
+		}
 	}
-	if len(fields) > 7 {
-		c.traceparent, _, _ = strings.Cut(fields[7], ":")
+	if len(fields) > required {
+		c.traceparent = fields[required]
 	}
 	return c, true
 }

@@ -46,6 +46,7 @@ type flight struct {
 	attemptCall   wire.Call
 	watch         progressWatch
 	targetRoom    [2]*target
+	remoteRoom    [2]*target
 	attemptRoom   [1]audit.Attempt
 	ruleRoom      [2][4]string
 	allowanceRoom [2][2]wire.Allowance

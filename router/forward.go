@@ -21,7 +21,7 @@ func (f *flight) remoteTargets(ctx context.Context, local []*target) iter.Seq2[[
 			more := true
 			if services, err := f.Regions.Describe(ctx, region, call.Service, call.Capability); err != nil {
 				more = yield(nil, wire.Refuse(wire.NoAvailableAgent, "region %s offers it but cannot be asked: %s", region, wire.Classify(err).Message))
-			} else if targets := f.resolve(nil, region, services...); len(targets) > 0 {
+			} else if targets := f.resolve(f.remoteRoom[:0], region, services...); len(targets) > 0 {
 				more = yield(targets, nil)
 			}
 			if !more {

@@ -48,7 +48,7 @@ func (d *Decoder) readCaller(call *Call) {
 	if !d.beginObject() {
 		return
 	}
-	caller := new(Caller)
+	var caller Caller
 	for name, ok := d.member(); ok; name, ok = d.member() {
 		switch value := d.value(); string(name) {
 		case "name":
@@ -64,5 +64,8 @@ func (d *Decoder) readCaller(call *Call) {
 			}
 		}
 	}
-	call.Caller = caller
+	if d.lastCaller == nil || *d.lastCaller != caller {
+		d.lastCaller = new(caller)
+	}
+	call.Caller = d.lastCaller
 }

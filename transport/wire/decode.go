@@ -27,6 +27,8 @@ type Decoder struct {
 	ExpectsReply func(id jsontext.Value) bool
 
 	scanner
+	// lastCaller serves again while another region names the same.
+	lastCaller *Caller
 }
 
 // Split returns the messages of a JSON-RPC array, or false if frame is not

@@ -36,8 +36,8 @@ type scanner struct {
 	buffer bytes.Buffer
 	tokens jsontext.Decoder
 	err    error
-	// words remembers the names that recur from one message to the next.
-	words [32]string
+	// words remembers the names that recur from one message to the next. Two may share a slot.
+	words [32][2]string
 	// lastID is remembered because a trace id is usually the request id.
 	lastID string
 }
@@ -135,10 +135,13 @@ func (s *scanner) word(value jsontext.Value) string {
 		return string(raw)
 	}
 	slot := &s.words[maphash.Bytes(wordSeed, raw)%uint64(len(s.words))]
-	if *slot != string(raw) {
-		*slot = string(raw)
+	if slot[1] == string(raw) {
+		return slot[1]
 	}
-	return *slot
+	if slot[0] != string(raw) {
+		slot[0], slot[1] = string(raw), slot[0]
+	}
+	return slot[0]
 }
 
 // id is text for a request id or a trace id.
