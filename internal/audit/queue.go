@@ -6,10 +6,11 @@ import (
 )
 
 const (
-	// wakeSize is the backlog at which the writer starts ahead of its tick.
-	wakeSize = 256 << 10
+	// wakeSize is the backlog at which the writer starts ahead of its tick. Each
+	// start costs a blocking system call, after which Go's scheduler polls for a while.
+	wakeSize = 2 << 20
 	// queueLimit rides out a disk stall of about 100 ms at full speed.
-	queueLimit = 4 << 20
+	queueLimit = wakeSize + 4<<20
 	// actionLimit leaves admin actions room that calls cannot take.
 	actionLimit = queueLimit + 1<<20
 )
