@@ -71,6 +71,8 @@ func (x *exchange) deadline() time.Time {
 // roundTrip sends the request on a pooled connection. It returns neither
 // response nor error when it has pointed the request at a redirect's target.
 func (x *exchange) roundTrip(ctx context.Context) (response jsontext.Value, e *wire.Error) {
+	// Not later: a connection that was just found open must be written to at once.
+	quick.Gather(x.tool.pool.Lent() + 1)
 	deadline := x.deadline()
 	conn, err := x.tool.pool.Get(ctx, x.caller, deadline)
 	if err != nil {
@@ -128,7 +130,6 @@ func (x *exchange) write() (int, error) {
 	x.scratch = x.request.AppendBytes(x.scratch[:0])
 	if len(x.body) <= joinedBytes {
 		x.scratch = append(x.scratch, x.body...)
-		quick.Gather(x.tool.pool.Lent())
 		return x.conn.Write(x.scratch)
 	}
 	n, err := x.conn.Write(x.scratch)

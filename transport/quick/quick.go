@@ -1,5 +1,5 @@
 // Package quick makes small reads and writes on a TCP connection without
-// announcing them to Go's scheduler.
+// announcing them to Go's scheduler, and brings writes together.
 //
 // Go's sockets never block, but a write that wakes its reader often costs the
 // writing thread its CPU for a moment. The scheduler takes that for a blocked
